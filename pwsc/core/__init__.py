@@ -1,0 +1,1 @@
+"""The model that solvers and problems share. It imports neither."""

@@ -1,0 +1,75 @@
+"""A set system read straight from a dense matrix, which is not copied when it is large."""
+
+from copy import copy
+
+import numpy as np
+
+from pwsc.core.arrays import AnyArray, Floats, Indices, describe
+from pwsc.core.block import Block
+from pwsc.core.dense_filter import dense_entries_above, dense_gains
+from pwsc.core.names import Axis
+from pwsc.core.system import BulkSystem, SetSystem
+from pwsc.core.threads import parallel_map, slices
+
+_COPIED_CELLS = 4_000_000
+_CELLS_PER_CHECK = 2_000_000
+_SYMMETRY_PROBES = 1000
+
+
+class DenseSystem(BulkSystem):
+    """A sets x elements float matrix of weights (0 is not a member) or of costs (inf is not a member)."""
+
+    def __init__(self, matrix: AnyArray, sets: Axis, elements: Axis, is_cost: bool) -> None:
+        _check_values(matrix, sets, elements, is_cost)
+        small = matrix.size <= _COPIED_CELLS
+        self.matrix = np.array(matrix, np.float64, order="C") if small else matrix
+        self.is_cost, self.floor = is_cost, -np.inf if is_cost else 0.0
+        self.adopt_axes(sets, elements)
+
+    def entries_above(self, level: Floats, sets: Indices) -> Block:
+        matrix, rows = self._contiguous(sets)
+        if self.is_cost:
+            return dense_entries_above(matrix, -1.0, level, rows)
+        return dense_entries_above(matrix, 1.0, np.maximum(level, 0.0), rows)
+
+    def gains(self, level: Floats, element_weights: Floats, sets: Indices) -> Floats:
+        matrix, rows = self._contiguous(sets)
+        return dense_gains(matrix, -1.0 if self.is_cost else 1.0, level, element_weights, rows)
+
+    def approximate(self) -> SetSystem:
+        """The transpose, where its rows are contiguous and the matrix looks symmetric."""
+        if self.matrix.flags.c_contiguous or self.n_sets != self.n_elements:
+            return self
+        rows, columns = np.random.default_rng(0).integers(self.n_sets, size=(2, _SYMMETRY_PROBES))
+        if not np.allclose(self.matrix[rows, columns], self.matrix[columns, rows], rtol=1e-5, atol=0):
+            return self
+        twin = copy(self)
+        twin.matrix = self.matrix.T
+        return twin
+
+    def _contiguous(self, sets: Indices) -> tuple[AnyArray, Indices]:
+        if self.matrix.flags.c_contiguous:
+            return self.matrix, sets
+        # Reading along the stored rows and transposing the small result misses the cache far less.
+        stored = self.matrix.T
+        picked = stored.take(sets, axis=1) if stored.flags.c_contiguous else stored[:, sets]
+        return np.ascontiguousarray(picked.T), np.arange(len(sets))
+
+
+def _check_values(matrix: AnyArray, sets: Axis, elements: Axis, is_cost: bool) -> None:
+    stored = matrix.T if matrix.flags.f_contiguous else matrix
+
+    def is_valid(rows: slice) -> bool:
+        return bool(
+            stored[rows].min() > -np.inf
+            if is_cost
+            else 0 <= stored[rows].min() <= stored[rows].max() < np.inf
+        )
+
+    if all(parallel_map(is_valid, slices(len(stored), max(1, _CELLS_PER_CHECK // stored.shape[1])))):
+        return
+    valid = matrix > -np.inf if is_cost else np.isfinite(matrix) & (matrix >= 0)
+    row, column = divmod(int(np.argmin(valid)), elements.size)
+    value = matrix[row, column]
+    kind = "cost" if is_cost else "negative weight" if value < 0 else "weight"
+    raise ValueError(f"{sets.label(row)} gives {elements.label(column)} the {kind} {describe(value)}")

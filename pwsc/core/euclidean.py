@@ -1,0 +1,110 @@
+"""Finding near pairs in Euclidean space without a distance matrix.
+
+A float32 matrix product gives each pair a squared distance that is certainly not too high. Only the pairs
+that it lets through are measured exactly, so far-off data costs time and never accuracy.
+"""
+
+import numpy as np
+
+from pwsc.core.arrays import AnyArray, Floats, Indices, read_only
+from pwsc.core.block import Block
+from pwsc.core.compiled import kernel, summing_kernel
+from pwsc.core.dense_filter import dense_entries_above
+
+_CENTRING_SAMPLE = 1024
+_LARGEST_SAFE_SQUARE = 1e30
+# An estimate is used as it is when its error is certainly below this share of it; typically it is far below.
+_ROUGH_TOLERANCE = 1e-2
+
+
+class EuclideanPairs:
+    """Squared distances between sites and clients."""
+
+    def __init__(self, clients: AnyArray, sites: AnyArray) -> None:
+        dtype = np.result_type(clients, sites)
+        self.clients = read_only(np.ascontiguousarray(clients, dtype))
+        self.sites = self.clients if sites is clients else read_only(np.ascontiguousarray(sites, dtype))
+        sample = self.clients[:: 1 + len(clients) // _CENTRING_SAMPLE].astype(np.float64)
+        self._centre = np.median(sample, axis=0)
+        self._unit = float(np.median(np.abs(sample - self._centre).max(axis=1))) or 1.0
+        self._error_share = (clients.shape[1] + 8) * float(np.finfo(np.float32).eps)
+        self._client_factors, self._client_errors = self._factors(self.clients)
+
+    def within(self, squared_reach: Floats, sites: Indices, exact: bool) -> Block:
+        """Each site's clients within their reach, and maybe a few beyond it, with the squared distances."""
+        factors, site_errors = self._factors(self.sites[sites])
+        factors[:, :-2] *= -2
+        factors[:, -2:] = factors[:, :-3:-1].copy()
+        estimates = factors @ self._client_factors.T
+        # The tiny term lets through pairs whose squares underflow in float32.
+        level = -(squared_reach / self._unit**2 + 1e-30)
+        block = dense_entries_above(estimates, -1.0, level, np.arange(len(sites)))
+        tolerance = 0.0 if exact else _ROUGH_TOLERANCE
+        _measure(
+            block, self.clients, self.sites, sites, self._client_errors, site_errors, tolerance, self._unit**2
+        )
+        return block
+
+    def _factors(self, points: AnyArray) -> tuple[AnyArray, Floats]:
+        factors, errors = np.empty((len(points), points.shape[1] + 2), np.float32), np.empty(len(points))
+        _fill_factors(read_only(points), self._centre, 1 / self._unit, self._error_share, factors, errors)
+        return factors, errors
+
+
+@summing_kernel
+def _fill_factors(
+    points: AnyArray, centre: Floats, scale: float, error_share: float, factors: AnyArray, errors: Floats
+) -> None:
+    """Rows (x, |x|² less its error, 1), whose product with (-2y, 1, |y|² less its error) is the estimate."""
+    n_columns = points.shape[1]
+    for row in range(len(points)):
+        square = 0.0
+        for column in range(n_columns):
+            offset = (points[row, column] - centre[column]) * scale
+            factors[row, column] = offset
+            square += offset * offset
+        errors[row] = error_share * square
+        factors[row, n_columns], factors[row, n_columns + 1] = square - errors[row], 1.0
+        if not square < _LARGEST_SAFE_SQUARE:  # It would overflow: make all its pairs pass.
+            for column in range(n_columns):
+                factors[row, column] = 0.0
+            factors[row, n_columns] = -2 * _LARGEST_SAFE_SQUARE
+            errors[row] = np.inf
+
+
+@summing_kernel
+def _measure(
+    block: Block,
+    clients: AnyArray,
+    sites: AnyArray,
+    site_of_row: Indices,
+    client_errors: Floats,
+    site_errors: Floats,
+    tolerance: float,
+    squared_unit: float,
+) -> None:
+    for row in range(len(site_of_row)):
+        site = site_of_row[row]
+        for entry in range(block.starts[row], block.starts[row + 1]):
+            client, estimate = block.elements[entry], -block.weights[entry]
+            error = client_errors[client] + site_errors[row]
+            if error + 1e-30 < tolerance * estimate:
+                block.weights[entry] = (estimate + error) * squared_unit
+                continue
+            square = 0.0
+            for column in range(clients.shape[1]):
+                offset = np.float64(clients[client, column]) - np.float64(sites[site, column])
+                square += offset * offset
+            block.weights[entry] = square
+
+
+@kernel
+def keep_above(block: Block, level: Floats) -> None:
+    """Drop, in place, the entries that do not exceed their level."""
+    size, start = 0, 0
+    for row in range(len(block.starts) - 1):
+        for entry in range(start, block.starts[row + 1]):
+            element, weight = block.elements[entry], block.weights[entry]
+            block.elements[size], block.weights[size] = element, weight
+            size += weight > level[element]
+        start, block.starts[row + 1] = block.starts[row + 1], size

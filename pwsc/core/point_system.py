@@ -1,0 +1,137 @@
+"""The cost of serving points from sites under a metric, computed on demand."""
+
+from collections.abc import Callable, Mapping
+from copy import copy
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pwsc.core.arrays import AnyArray, Floats, Indices
+from pwsc.core.block import Block
+from pwsc.core.dense_filter import dense_entries_above
+from pwsc.core.euclidean import EuclideanPairs, keep_above
+from pwsc.core.metrics import EARTH_RADIUS_KM, Metric, checked_points, embedded
+from pwsc.core.names import Axis, is_sparse, labels_of
+from pwsc.core.system import BulkSystem, SetSystem
+
+
+class _Conversion(NamedTuple):
+    """Between a metric's distances and squared Euclidean distances of the embedded points."""
+
+    from_square: Callable[[Floats], Floats]
+    to_square: Callable[[Floats], Floats]
+
+
+def _arc(radius: float) -> _Conversion:
+    return _Conversion(
+        lambda square: 2 * radius * np.arcsin(np.minimum(np.sqrt(square) / 2, 1.0)),
+        lambda arc: 4 * np.sin(np.minimum(arc / radius, np.pi) / 2) ** 2,
+    )
+
+
+_CONVERSIONS = {
+    "euclidean": _Conversion(lambda square: np.sqrt(square, out=square), np.square),
+    "l2": _Conversion(lambda square: np.sqrt(square, out=square), np.square),
+    "sqeuclidean": _Conversion(lambda square: square, lambda square: square),
+    "cosine": _Conversion(lambda square: square / 2, lambda distance: 2 * distance),
+    "haversine": _arc(EARTH_RADIUS_KM),
+    "haversine_radians": _arc(1.0),
+}
+
+
+class PointSystem(BulkSystem):
+    """Set i is site i, and gives every point minus its distance. The sites are the points by default.
+
+    `metric` is any that scikit-learn knows, or a function of two points. "haversine" takes latitude and
+    longitude in degrees and gives kilometres; "haversine_radians" is scikit-learn's form.
+    """
+
+    is_cost = True
+    floor = -np.inf
+
+    def __init__(
+        self,
+        points: Any,
+        sites: Any = None,
+        metric: Metric = "euclidean",
+        metric_params: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.points = checked_points(points)
+        self.sites = self.points if sites is None else checked_points(sites, "sites")
+        if self.sites.shape[1] != self.points.shape[1]:
+            raise ValueError(
+                f"the points have {self.points.shape[1]} columns but the sites {self.sites.shape[1]}"
+            )
+        site_names = labels_of(points if sites is None else sites)[0]
+        self.adopt_axes(
+            Axis("site", self.sites.shape[0], site_names),
+            Axis("point", self.points.shape[0], labels_of(points)[0]),
+        )
+        self.home = np.arange(self.n_sets) if sites is None else None
+        self.metric = metric
+        self.metric_params = {**fitted_metric_params(metric, self.points), **(metric_params or {})}
+        self._pairs = self._euclidean_pairs()
+        self._exact = True
+
+    def entries_above(self, level: Floats, sets: Indices) -> Block:
+        if self._pairs is None:
+            return dense_entries_above(self._general_distances(sets), -1.0, level, np.arange(len(sets)))
+        conversion = _CONVERSIONS[str(self.metric)]
+        with np.errstate(over="ignore"):
+            squared_reach = conversion.to_square(np.maximum(-level, 0.0)) * (1 + 1e-12)
+        near = self._pairs.within(squared_reach, sets, self._exact)
+        np.negative(conversion.from_square(near.weights), out=near.weights)
+        if not self._exact:
+            return near
+        keep_above(near, level)
+        return near.trimmed()
+
+    def distances(self, sets: Indices) -> Floats:
+        """A row of distances to all points for each of the given sites."""
+        whole_rows = self.entries_above(np.full(self.n_elements, -np.inf), sets)
+        return -whole_rows.weights.reshape(len(sets), self.n_elements)
+
+    def approximate(self) -> SetSystem:
+        if self._pairs is None:
+            return self
+        twin = copy(self)
+        twin._exact = False
+        return twin
+
+    def _euclidean_pairs(self) -> EuclideanPairs | None:
+        if (
+            self.metric not in _CONVERSIONS
+            or self.metric_params
+            or is_sparse(self.points)
+            or is_sparse(self.sites)
+        ):
+            return None
+        if self.metric == "cosine" and not (self.points.any(axis=1).all() and self.sites.any(axis=1).all()):
+            return None  # A zero vector has no direction, so no place on the sphere.
+        points = embedded(self.points, str(self.metric))
+        return EuclideanPairs(
+            points, points if self.sites is self.points else embedded(self.sites, str(self.metric))
+        )
+
+    def _general_distances(self, sets: Indices) -> AnyArray:
+        from sklearn.metrics import pairwise_distances
+
+        if len(sets) == 0:
+            return np.empty((0, self.n_elements))
+        metric = "euclidean" if self.metric == "sqeuclidean" and not self.metric_params else self.metric
+        distances = pairwise_distances(self.sites[sets], self.points, metric=metric, **self.metric_params)
+        if not 0 <= distances.min() <= distances.max() < np.inf:
+            row, point = divmod(int(np.argmin(np.isfinite(distances) & (distances >= 0))), self.n_elements)
+            raise ValueError(
+                f"the metric {self.metric!r} gives {distances[row, point]} between site {sets[row]} and point {point}"
+            )
+        return np.ascontiguousarray(distances if metric == self.metric else distances**2, np.float64)
+
+
+def fitted_metric_params(metric: Metric, points: Any) -> dict[str, Any]:
+    """What two metrics estimate from the data, fixed once so that every batch is measured alike."""
+    if metric == "seuclidean":
+        return {"V": np.var(points, axis=0, ddof=1)}
+    if metric == "mahalanobis":
+        return {"VI": np.linalg.pinv(np.atleast_2d(np.cov(points.T)))}
+    return {}

@@ -1,0 +1,12 @@
+from .ball_cover_clustering import BallCoverClustering as BallCoverClustering
+from .ball_cover_detector import BallCoverDetector as BallCoverDetector
+from .kmedoids import KMedoids as KMedoids
+from .trimmed_kmeans import TrimmedKMeans as TrimmedKMeans
+from .uncertain_clustering import UncertainClustering as UncertainClustering
+from .uncertain_density import FDBSCAN as FDBSCAN
+from .uncertain_density import FOPTICS as FOPTICS
+from .uncertain_hierarchy import UAHC as UAHC
+from .uncertain_partitional import UCPC as UCPC
+from .uncertain_partitional import MMVar as MMVar
+from .uncertain_partitional import UKMeans as UKMeans
+from .uncertain_partitional import UKMedoids as UKMedoids
