@@ -1,0 +1,1 @@
+from .formats import read_problem as read_problem
