@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Callable
+from typing import Unpack
 
 from pwsc.core.problem import Problem
 from pwsc.files import orlib
 from pwsc.files.number_stream import NumberStream
 from pwsc.files.set_lines import read_set_lines
-from pwsc.files.source import PathLike, Source
+from pwsc.files.source import Layout, PathLike, Source
 from pwsc.files.tsplib import TSPLIB_KEYWORD, read_tsplib
 
 FORMATS = ("pmed", "scp", "rail", "ufl", "tsplib", "sets", "table")
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".parquet", ".pq")
 _BENCHMARK_HEADER = re.compile(r"\s*\d+[ \t]+\d+([ \t]+\d+)?[ \t]*(\n|$)")
 _LONG_TABLE_HEADER = re.compile(r"\A(.*\n){0,5}?\W*(set|site)\W+(element|client)\b", re.IGNORECASE)
 _OPENING = 4096
@@ -25,9 +25,7 @@ def read_problem(
     *,
     distance: str = "exact",
     columns: dict[str, str] | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
+    **layout: Unpack[Layout],
 ) -> Problem:
     """The problem in a file, or on standard input if `path` is "-". Names are those that the file uses.
 
@@ -38,11 +36,11 @@ def read_problem(
             max coverage.
         distance: For TSPLIB: "exact", or "floor", "round" or "ceil" for whole numbers.
         columns: For a table: the column for each of "set", "element", and "weight" or "cost".
-        decimal, encoding, sheet: As for `read_table`.
+        layout: As for `read_table`.
     """
     if format is not None and format not in FORMATS:
         raise ValueError(f"there is no format {format!r}; choose from {', '.join(FORMATS)}")
-    source = Source(path, encoding)
+    source = Source(path, layout.get("encoding"))
     with source.named_in_errors():
         format = format or ("table" if columns else _evident_format(source))
         if distance != "exact" and format != "tsplib":
@@ -51,7 +49,7 @@ def read_problem(
             from pwsc.files.long_table import long_table_problem
             from pwsc.files.table_reader import table_in
 
-            return long_table_problem(table_in(source, decimal, sheet), k, columns or {})
+            return long_table_problem(table_in(source, layout), k, columns or {})
         if format == "tsplib":
             return read_tsplib(source.text, k, distance)
         if format == "sets":
@@ -62,7 +60,7 @@ def read_problem(
 
 def _evident_format(source: Source) -> str | None:
     """None for the formats that are bare numbers, which only reading can tell apart."""
-    if source.suffix in _TABLE_SUFFIXES:
+    if source.suffix in (".csv", ".tsv") or source.is_parquet or source.is_sheet:
         return "table"
     opening = source.text[:_OPENING]
     if source.suffix == ".tsp" or TSPLIB_KEYWORD.search(opening):
@@ -73,17 +71,18 @@ def _evident_format(source: Source) -> str | None:
         return None
     if _LONG_TABLE_HEADER.match(opening):
         return "table"
-    lines = [line for line in opening.split("\n")[:-1] if line.strip() and not line.startswith("#")]
-    widths = {len(re.split(r"[,;\s]+", line.strip())) for line in lines}
-    has_only_whole_numbers = all(re.fullmatch(r"[\d\s]+", line) for line in lines)
-    could_be_table = (
-        max(widths, default=0) <= 3
-        if has_only_whole_numbers
-        else re.search(r"[,;\t]", opening) or len(widths) < 2
-    )
-    if could_be_table:
+    if _could_be_table(opening.rpartition("\n")[0] or opening):
         raise ValueError(f"its format is not evident: give --format, one of {', '.join(FORMATS)}")
     return "sets"
+
+
+def _could_be_table(opening: str) -> bool:
+    """Lists of whole numbers longer than a long table's rows are sets, and so are ragged lists of words."""
+    lines = [line for line in opening.split("\n") if line.strip() and not line.startswith("#")]
+    widths = {len(line.split()) for line in lines}
+    if all(re.fullmatch(r"[\d\s]+", line) for line in lines):
+        return widths in ({2}, {3})
+    return len(widths) < 2 or bool(re.search(r"[,;\t]|\d\.\d", opening))
 
 
 def _read_benchmark(text: str, format: str | None) -> Problem:

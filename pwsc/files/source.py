@@ -6,13 +6,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, TypedDict
 
 import charset_normalizer
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
 STANDARD_INPUT = "-"
+
+SHEET_SUFFIXES = (".xlsx", ".xlsm")
+PARQUET_SUFFIXES = (".parquet", ".pq")
+
+
+class Layout(TypedDict, total=False):
+    """How a table is saved. What is left out, or None, is worked out from the file."""
+
+    encoding: str | None
+    delimiter: str | None
+    decimal: str | None
+    skip: int | None
+    header: bool | None
+    sheet: str | None
 
 
 class Source:
@@ -27,6 +41,14 @@ class Source:
     @cached_property
     def content(self) -> bytes:
         return sys.stdin.buffer.read() if self.is_standard_input else self.path.read_bytes()
+
+    @property
+    def is_sheet(self) -> bool:
+        return self.suffix in SHEET_SUFFIXES or self.content.startswith(b"PK\x03\x04")
+
+    @property
+    def is_parquet(self) -> bool:
+        return self.path.is_dir() or self.suffix in PARQUET_SUFFIXES or self.content.startswith(b"PAR1\x15")
 
     @cached_property
     def text(self) -> str:
@@ -46,6 +68,6 @@ class Source:
         try:
             yield
         except ValueError as error:
-            if type(error) is not ValueError or str(error).startswith(self.name):
+            if type(error) is not ValueError:
                 raise
             raise ValueError(f"{self.name}: {error}") from None
