@@ -28,6 +28,11 @@ def inlined_kernel(function: Function) -> Function:
     return _compile(function, forceinline=True)
 
 
+def lean_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing. It counts no references, so passing it many arrays costs nothing."""
+    return _compile(function, _nrt=False)
+
+
 def _compile(function: Function, **options: Any) -> Function:
     # numba watches only the kernel's own file. Its cache file is named after __qualname__, so a digest
     # there keeps it from serving code that was compiled against an older callee.

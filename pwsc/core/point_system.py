@@ -12,6 +12,8 @@ from pwsc.core.dense_filter import dense_entries_above
 from pwsc.core.euclidean import EuclideanPairs, keep_above
 from pwsc.core.metrics import EARTH_RADIUS_KM, Metric, checked_points, embedded
 from pwsc.core.names import Axis, is_sparse, labels_of
+from pwsc.core.rows import Rows
+from pwsc.core.spanning_tree import euclidean_spanning_tree, spanning_tree
 from pwsc.core.system import BulkSystem, SetSystem
 
 
@@ -97,6 +99,16 @@ class PointSystem(BulkSystem):
         twin = copy(self)
         twin._exact = False
         return twin
+
+    def tree(self) -> Indices:
+        """The minimum spanning tree of the points."""
+        if self._pairs is not None:
+            return euclidean_spanning_tree(self._pairs.clients)
+        among_points = self
+        if self.sites is not self.points:
+            among_points = PointSystem(self.points, None, self.metric, self.metric_params)
+        rows = Rows(among_points, np.full(self.n_elements, -np.inf), *among_points.axes())
+        return spanning_tree(rows, np.arange(self.n_elements))
 
     def _euclidean_pairs(self) -> EuclideanPairs | None:
         if (

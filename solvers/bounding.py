@@ -1,0 +1,181 @@
+"""The Lagrangian bound of a whole problem."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pwsc.core.arrays import Floats, Indices
+from pwsc.core.block import Block
+from pwsc.core.model import Model
+from pwsc.core.run import Run
+from pwsc.core.threads import slices
+from pwsc.solvers.allowance import CALL_OVERHEAD, Allowance
+from pwsc.solvers.dual_kernels import OUT, Outcome, Pace
+from pwsc.solvers.relaxation import Node, Relaxation, rounding_share
+from pwsc.solvers.working_set import cut_level, highest, how_many_fit
+
+_BLOCK_ENTRIES = 9_000_000
+_COMFORTABLE_ENTRIES = 1_500_000
+_CORE_ENTRIES = 2_000_000
+_DEPTHS = (8, 4, 2)
+_CHUNKS_BETWEEN_POLLS = 64
+_WORK_PER_CALL = 5e7
+ROOT_PACE = Pace(iterations=40, patience=10, memory=0.8, shrink=0.6, grow=1.1, centred=True)
+_LOOK = ROOT_PACE._replace(iterations=1)
+_SMALLEST_STEP = 1e-3
+_WORK_PER_ENTRY, _LEAST_WORK, _MOST_WORK = 200, 30 * CALL_OVERHEAD, 3e8
+
+
+class Dual(NamedTuple):
+    """A bound, with what it says about choices that beat the incumbent: they use only `sets`."""
+
+    level: Floats
+    bound: float
+    sets: Indices
+    bound_if_chosen: Floats
+
+
+def certify_answer(run: Run) -> None:
+    """Report a bound, for an effort in proportion to the problem."""
+    entries = run.problem.model.n_entries
+    work = max(float(np.clip(_WORK_PER_ENTRY * entries, _LEAST_WORK, _MOST_WORK)), min(3 * entries, 3e9))
+    Root(run).tighten(Allowance(run, np.inf if run.is_timed else work))
+
+
+def tighten_bound(run: Run) -> Dual:
+    """Report a bound, and return it with the sets that it leaves."""
+    root = Root(run)
+    root.tighten(Allowance(run, 10 * _MOST_WORK, time_share=0.3))
+    dual = root.price(root.level, Allowance(run))
+    return dual or Dual(root.level, np.inf, root.sets, np.full(len(root.sets), np.inf))
+
+
+class Root:
+    """The bound before any branching.
+
+    If the sets that are not ruled out fit in memory, `relaxation` holds them and `node` is its root.
+    Until then the levels are tuned on the most promising sets, and all are priced now and then.
+    """
+
+    def __init__(self, run: Run) -> None:
+        self.run, self.model = run, run.problem.model
+        self.sets = self.model.candidates()
+        self._chosen = self.model.forced if run.best is None else run.best
+        self.level = _first_level(self.model, self._chosen)
+        self.relaxation: Relaxation | None = None
+        self.node: Node | None = None
+        self.outcome: Outcome | None = None
+        self._priced: Dual | None = None
+        self._core, self._trust = self._chosen, 1.0
+        self._cut = self.model.floor
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether more steps would hardly lower the bound."""
+        if self.node is None:
+            return self._trust < _SMALLEST_STEP
+        return self.node.step < _SMALLEST_STEP or self.node.bound == -np.inf
+
+    def tighten(self, allowance: Allowance) -> None:
+        if self.run.seconds_left() == 0 and self.model.n_entries > _COMFORTABLE_ENTRIES:
+            return
+        self.advance(allowance)
+        while not (self.is_settled or allowance.is_over()):
+            self.advance(allowance)
+
+    def advance(self, allowance: Allowance) -> None:
+        if self.relaxation is None or self.node is None:
+            if not self._build(allowance):
+                self._tune_on_core(allowance)
+            if self.relaxation is None or self.node is None:
+                return
+        self.outcome = self._descend(self.relaxation, self.node, allowance)
+        self.level = self.node.level
+        self.run.tighten(self.relaxation.rounded(self.node.bound))
+
+    def price(self, level: Floats, allowance: Allowance) -> Dual | None:
+        """The bound at `level` from the gains of all sets that are left; None if time runs out."""
+        model, sets = self.model, self.sets
+        level = np.maximum(level, model.trim(level)[2])
+        gains = np.empty(len(sets))
+        for part in slices(len(sets), _CHUNKS_BETWEEN_POLLS * model.rows.chunk_size):
+            if part.start and self.run.seconds_left() == 0:
+                return None
+            self.run.should_stop()
+            gains[part] = model.rows.gains(level, model.mass, sets[part])
+        allowance.spend(len(sets) * model.rows.mean_set_size / 2)
+        # At a fixed level, the relaxation is that of empty sets which earn their gains.
+        slack = rounding_share(model, len(sets)) * (gains + np.abs(model.cost[sets]))
+        empty = Block.of(np.zeros(len(sets) + 1), [], [])
+        relaxation = Relaxation(model, sets, empty, level, model.cost[sets] - gains - slack)
+        relaxation.is_integral = False
+        node = relaxation.root(level)
+        outcome = relaxation.refine(node, _LOOK, self.run.incumbent, allowance)
+        self.run.tighten(node.bound)
+        is_left = (node.status != OUT) & ((node.bound > -np.inf) | np.isin(sets, model.forced))
+        return Dual(
+            level,
+            outcome.bound,
+            sets[is_left],
+            np.minimum(relaxation.bounds_if_chosen(node), outcome.bound)[is_left],
+        )
+
+    def _build(self, allowance: Allowance) -> bool:
+        """Make the relaxation of all sets that are left, with the deepest cut that fits."""
+        model, sets = self.model, self.sets
+        ranking = model.rows.rank(self._chosen, _DEPTHS[0])
+        for depth in _DEPTHS:
+            self._cut = cut_level(model, ranking._replace(weights=ranking.weights[:, :depth]))
+            room = _BLOCK_ENTRIES if depth == _DEPTHS[-1] else _COMFORTABLE_ENTRIES
+            if how_many_fit(model, self._cut, sets, room) == len(sets):
+                self.relaxation = Relaxation.of(model, sets, self._cut)
+                self.node = self.relaxation.root(self.level)
+                allowance.spend(30 * len(self.relaxation.columns.weights))
+                return True
+        return False
+
+    def _descend(self, relaxation: Relaxation, node: Node, allowance: Allowance) -> Outcome:
+        iterations = int(
+            np.clip(
+                _WORK_PER_CALL / (1 + len(node.columns.weights)), ROOT_PACE.patience + 2, ROOT_PACE.iterations
+            )
+        )
+        return relaxation.refine(
+            node, ROOT_PACE._replace(iterations=iterations), self.run.incumbent, allowance
+        )
+
+    def _tune_on_core(self, allowance: Allowance) -> None:
+        model = self.model
+        priced = self._priced = self._priced or self.price(self.level, allowance)
+        if priced is None or allowance.is_over():
+            return
+        self.sets = priced.sets
+        leaders = priced.sets[highest(priced.bound_if_chosen, len(priced.sets))]
+        room = how_many_fit(model, self._cut, leaders[: max(1000, len(leaders) // 8)], _CORE_ENTRIES)
+        room = max(room, model.min_sets)
+        spread = self.run.rng.permutation(leaders)[: room // 2]
+        core = np.unique(np.concatenate([self._chosen, self._core, leaders[:room], spread]))
+        relaxation = Relaxation.of(model, core, self._cut)
+        node = relaxation.root(priced.level)
+        allowance.spend(30 * len(relaxation.columns.weights))
+        for _ in range(3):
+            if node.bound > -np.inf and not self.run.should_stop():
+                self._descend(relaxation, node, allowance)
+        self._core = core[highest(node.usage, room // 2)]
+        trial = self.price(priced.level + self._trust * (node.level - priced.level), allowance)
+        if trial is not None and trial.bound < priced.bound:
+            self._priced, self.level, self.sets = trial, trial.level, trial.sets
+            self._trust = min(1.0, 1.3 * self._trust)
+        else:
+            self._trust /= 2
+
+
+def _first_level(model: Model, chosen: Indices) -> Floats:
+    """Each element's value in `chosen`, less its share of its set's cost: finite, and at least the floor."""
+    ranking = model.rows.rank(chosen, 1)
+    values, is_served = model.values(ranking), ranking.owner >= 0
+    load = np.bincount(ranking.owner[is_served], model.mass[is_served], len(chosen))
+    shares = np.maximum(model.cost[chosen], 0.0) / np.where(load > 0, load, np.inf)
+    values[is_served] -= shares[ranking.owner[is_served]]
+    values[values == -np.inf] = values[values > -np.inf].min(initial=0.0)
+    return np.maximum(values, model.floor)

@@ -1,0 +1,178 @@
+"""Rating sets by what they would add, and picking them lazily from a heap."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pwsc.core.arrays import Flags, Floats, Indices
+from pwsc.core.block import Block
+from pwsc.core.compiled import kernel, lean_kernel
+from pwsc.core.trimming import trimmed_sum
+
+BY_GAIN, PER_PRICE, PER_ELEMENT_SERVED = range(3)
+
+
+class Picks(NamedTuple):
+    """A greedy choice in the making. A set's rating is (tier, key); the tier rewards serving the unserved."""
+
+    rule: int
+    min_sets: int
+    max_sets: int
+    budget: float
+    disjoint: bool
+    mass: Floats
+    cost: Floats
+    prices: Floats
+    cheapest_first: Indices
+    values: Floats
+    is_held: Flags
+    is_open: Flags
+    is_chosen: Flags
+    tier: Floats
+    key: Floats
+    chosen: Indices
+    count: Indices
+    spent: Floats
+
+
+@lean_kernel
+def set_rating(picks: Picks, index: int, served: float, gain: float) -> None:
+    if picks.rule == PER_PRICE:
+        price = max(picks.prices[index], 1e-100)
+        served, gain = served / price, gain / price if gain > 0 else gain
+    elif picks.rule == PER_ELEMENT_SERVED and served > 0:
+        served, gain = 1.0, gain / served
+    picks.tier[index], picks.key[index] = served, gain
+
+
+@lean_kernel
+def rate_by_gains(picks: Picks, sets: Indices, gains: Floats) -> None:
+    for position in range(len(sets)):
+        set_rating(picks, sets[position], 0.0, gains[position] - picks.cost[sets[position]])
+
+
+@lean_kernel
+def _served_and_gain(picks: Picks, block: Block, row: int) -> tuple[float, float]:
+    served, gain = 0.0, 0.0
+    for entry in range(block.starts[row], block.starts[row + 1]):
+        element, weight = block.elements[entry], block.weights[entry]
+        if picks.values[element] == -np.inf:
+            served += picks.mass[element]
+            gain += picks.mass[element] * weight
+        else:
+            gain += picks.mass[element] * max(weight - picks.values[element], 0.0)
+    return served, gain
+
+
+@lean_kernel
+def rate_rows(picks: Picks, block: Block, sets: Indices) -> None:
+    """Rate `sets`, whose rows `block` holds, and close those that would break disjointness."""
+    for row in range(len(sets)):
+        _rate_row(picks, block, row, sets[row])
+
+
+@lean_kernel
+def _rate_row(picks: Picks, block: Block, row: int, index: int) -> None:
+    served, gain = _served_and_gain(picks, block, row)
+    set_rating(picks, index, served, gain - picks.cost[index])
+    if picks.disjoint:
+        for entry in range(block.starts[row], block.starts[row + 1]):
+            picks.is_open[index] &= not picks.is_held[block.elements[entry]]
+
+
+@kernel
+def rate_rows_trimmed(picks: Picks, block: Block, sets: Indices, outliers: float) -> None:
+    values, scratch = np.empty(len(picks.values)), np.empty((2, len(picks.values)))
+    unserved, total, _ = trimmed_sum(picks.values, picks.mass, outliers, scratch)
+    for row in range(len(sets)):
+        served, gain = _served_and_gain(picks, block, row)
+        if (
+            served >= unserved
+        ):  # Otherwise the unserved still use up all the outliers, and nothing is trimmed.
+            for element in range(len(values)):
+                values[element] = picks.values[element]
+            for entry in range(block.starts[row], block.starts[row + 1]):
+                values[block.elements[entry]] = max(values[block.elements[entry]], block.weights[entry])
+            still_unserved, new_total, _ = trimmed_sum(values, picks.mass, outliers, scratch)
+            served, gain = unserved - still_unserved, new_total - total
+        set_rating(picks, sets[row], served, gain - picks.cost[sets[row]])
+
+
+@lean_kernel
+def price_cap(picks: Picks) -> float:
+    """The most that the next pick may cost, if the cheapest sets are then to make up the number."""
+    cap, missing = picks.budget - picks.spent[0], picks.min_sets - picks.count[0] - 1
+    for index in picks.cheapest_first:
+        if missing <= 0:
+            break
+        if not picks.is_chosen[index]:
+            cap, missing = cap - picks.prices[index], missing - 1
+    return float(cap)
+
+
+@lean_kernel
+def is_worth_taking(picks: Picks, index: int) -> bool:
+    return bool(picks.count[0] < picks.min_sets or picks.tier[index] > 0 or picks.key[index] > 0)
+
+
+@lean_kernel
+def take(picks: Picks, block: Block, row: int, index: int) -> None:
+    for entry in range(block.starts[row], block.starts[row + 1]):
+        element = block.elements[entry]
+        picks.values[element] = max(picks.values[element], block.weights[entry])
+        picks.is_held[element] = picks.mass[element] > 0
+    picks.chosen[picks.count[0]] = index
+    picks.count[0] += 1
+    picks.spent[0] += picks.prices[index]
+    picks.is_open[index], picks.is_chosen[index] = False, True
+
+
+@lean_kernel
+def _outranks(picks: Picks, first: int, second: int) -> bool:
+    if picks.tier[first] != picks.tier[second]:
+        return bool(picks.tier[first] > picks.tier[second])
+    return bool(
+        picks.key[first] > picks.key[second] or (picks.key[first] == picks.key[second] and first < second)
+    )
+
+
+@lean_kernel
+def _sift_down(picks: Picks, heap: Indices, size: int, place: int) -> None:
+    index = heap[place]
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
+        child += child + 1 < size and _outranks(picks, heap[child + 1], heap[child])
+        if not _outranks(picks, heap[child], index):
+            break
+        heap[place], place = heap[child], child
+    heap[place] = index
+
+
+@lean_kernel
+def pick_lazily(picks: Picks, table: Block, heap: Indices, work_limit: int) -> bool:
+    """Pick from the open sets in `heap`, whose ratings may be stale. Returns whether picking is over.
+
+    Ratings only fall as sets are picked, so one that stays on top after a fresh look is the best.
+    """
+    size, work, cap = len(heap), 0, price_cap(picks)
+    for place in range(size // 2 - 1, -1, -1):
+        _sift_down(picks, heap, size, place)
+    while size > 0 and picks.count[0] < picks.max_sets:
+        if work > work_limit:
+            return False
+        index = heap[0]
+        _rate_row(picks, table, index, index)
+        work += table.starts[index + 1] - table.starts[index] + 50
+        picks.is_open[index] &= picks.prices[index] <= cap
+        if picks.is_open[index]:
+            _sift_down(picks, heap, size, np.int64(0))
+            if heap[0] != index:
+                continue
+            if not is_worth_taking(picks, index):
+                break
+            take(picks, table, index, index)
+            cap = price_cap(picks)
+        size -= 1
+        heap[0] = heap[size]
+        _sift_down(picks, heap, size, np.int64(0))
+    return True

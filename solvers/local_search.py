@@ -1,0 +1,112 @@
+"""The default heuristic: descent by swaps, then annealing."""
+
+import numpy as np
+from attrs import frozen
+
+from pwsc.core.arrays import Indices, non_negative
+from pwsc.core.model import Model
+from pwsc.core.problem import Problem
+from pwsc.core.run import Run
+from pwsc.core.solver import Solver
+from pwsc.solvers.allowance import CALL_OVERHEAD, Allowance
+from pwsc.solvers.descent import Descent
+from pwsc.solvers.greedy import greedy_choices
+from pwsc.solvers.plain_moves import search_by_scoring
+
+_GREEDY_START_ENTRIES = 300_000
+_QUICK_TOLERANCE = 1e-3
+_WORK_PER_ENTRY, _LEAST_WORK, _MOST_WORK = 150, 40 * CALL_OVERHEAD, 3e8
+_SCORED_MOVES = 10_000
+_FIRST_SWEEPS = 12
+_HEAT_RANGE = (0.02, 0.3)
+
+
+@frozen
+class LocalSearch(Solver):
+    """Swap, add and drop moves down to a local optimum, then rounds of annealing from the best choice.
+
+    Args:
+        effort: Scales the annealing done without a time limit; with one, it goes on until time is up.
+            At 0 there is only the descent, in either case.
+    """
+
+    effort: float = 1.0
+
+    def __attrs_post_init__(self) -> None:
+        non_negative(self.effort, "effort")
+
+    def solve(self, problem: Problem, run: Run) -> None:
+        model = problem.model
+        uses_all_time = run.is_timed and self.effort > 0
+        if model.penalty:
+            work = np.inf if uses_all_time else (1 + self.effort) * _SCORED_MOVES * CALL_OVERHEAD / 2
+            search_by_scoring(model, _first_choice(model, run), Allowance(run, work))
+            return
+        descent = descend(run, tolerance=0.0 if self.effort else _QUICK_TOLERANCE)
+        work = self.effort * float(np.clip(_WORK_PER_ENTRY * model.n_entries, _LEAST_WORK, _MOST_WORK))
+        Annealer(descent).improve(Allowance(run, np.inf if uses_all_time else work))
+
+
+def descend(run: Run, tolerance: float = 0.0) -> Descent:
+    """Descend from the run's start, or from a fresh one, and offer the result."""
+    model = run.problem.model.approximate()
+    descent = Descent(model, _first_choice(model, run), Allowance(run), run.rng)
+    if not run.should_stop() or descent.score.served < 0:
+        descent.run(tolerance)
+    run.offer(descent.chosen)
+    return descent
+
+
+class Annealer:
+    """Rounds of annealing from the best choice, at varying heat, each longer than the last."""
+
+    def __init__(self, descent: Descent) -> None:
+        self.descent, self.sweeps = descent, float(_FIRST_SWEEPS)
+
+    def improve(self, allowance: Allowance) -> None:
+        descent, run = self.descent, allowance.run
+        while not allowance.is_over():
+            if run.best is not None and run.score > descent.score:
+                descent.consider(run.best)
+            search = descent.search
+            if search is None or not search.holds(descent.chosen):
+                search = descent.rebuild_search()
+            work = min(
+                self.sweeps * (2 * search.sweep_work + CALL_OVERHEAD), allowance.work - allowance.spent
+            )
+            cooling = Allowance(run, work, time_share=0.95)
+            search.anneal(descent.chosen, float(np.exp(descent.rng.uniform(*np.log(_HEAT_RANGE)))), cooling)
+            allowance.spend(cooling.spent)
+            self.sweeps *= 1.25
+            if search.best_score > descent.score:
+                if descent.consider(search.best):
+                    run.offer(descent.chosen)
+                elif search.best_score.utility > descent.score.utility + 1e-6 * abs(descent.score.utility):
+                    if descent.depth <= len(descent.chosen):
+                        descent.deepen()
+                        descent.search = None
+
+
+def _first_choice(model: Model, run: Run) -> Indices:
+    """A choice that breaks no option, though it may be too small or leave elements unserved."""
+    if run.best is not None:
+        return run.best
+    first = model.forced
+    if run.start is not None:
+        usable = run.start[model.allowed[run.start] & ~np.isin(run.start, first)]
+        wanted = np.concatenate([first, usable])[: model.max_sets]
+        first = first if model.disjoint or model.budget < np.inf else wanted
+    has_any_order = model.budget == np.inf and not (model.disjoint or model.penalty)
+    if has_any_order and model.rows.table is None and model.n_entries > _GREEDY_START_ENTRIES:
+        others = np.setdiff1d(model.optional(), first, assume_unique=True)
+        size = model.max_sets if model.max_sets < model.allowed.sum() else max(model.min_sets, 8)
+        return np.concatenate(
+            [first, run.rng.permutation(others)[: max(0, min(size, model.max_sets) - len(first))]]
+        )
+    choices = greedy_choices(model, run, first)
+    if len(choices) > 1:
+        choices.sort(key=lambda chosen: (model.violation(chosen) is None, model.score(chosen)))
+    if model.disjoint and model.shared_element(choices[-1]):
+        return first
+    run.offer(choices[-1])
+    return choices[-1]

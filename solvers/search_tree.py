@@ -1,0 +1,73 @@
+"""Branching on a relaxation."""
+
+import heapq
+from collections.abc import Callable
+from itertools import count
+
+import numpy as np
+
+from pwsc.core.arrays import Indices
+from pwsc.solvers.allowance import Allowance
+from pwsc.solvers.dual_kernels import FREE, IN, OUT, Pace
+from pwsc.solvers.relaxation import Node, Relaxation
+
+NODE_PACE = Pace(iterations=30, patience=5, memory=0.7, shrink=0.6, grow=1.1, centred=True)
+NODE_STEP = 0.5
+_NODES_PER_PLUNGE = 100
+_WAITING_BYTES = 2e8
+
+
+class SearchTree:
+    """Depth-first plunges, each from the open node with the best bound, so that the overall bound falls."""
+
+    def __init__(self, relaxation: Relaxation, root: Node, offer: Callable[[Indices], object]) -> None:
+        self.relaxation, self.root, self.offer = relaxation, root, offer
+        self._stack = [root.child()]
+        self._waiting: list[tuple[float, int, Node]] = []
+        self._ticket = count()
+        self._most_waiting = _WAITING_BYTES / (9 * len(root.status) + 16 * len(root.level) + 600)
+        self.n_nodes = 0
+
+    @property
+    def bound(self) -> float:
+        """No choice in the tree beats both this and the incumbent."""
+        waiting = -self._waiting[0][0] if self._waiting else -np.inf
+        return self.relaxation.rounded(max([waiting, *(node.bound for node in self._stack)]))
+
+    def explore(self, allowance: Allowance) -> None:
+        while (self._stack or self._waiting) and not allowance.is_over():
+            node = self._stack.pop() if self._stack else heapq.heappop(self._waiting)[2]
+            self._stack += self._children(node, allowance)
+            self.n_nodes += 1
+            if self.n_nodes % _NODES_PER_PLUNGE == 0:
+                self._end_plunge()
+                allowance.run.tighten(self.bound)
+        allowance.run.tighten(self.bound)
+
+    def _children(self, node: Node, allowance: Allowance) -> list[Node]:
+        relaxation, run = self.relaxation, allowance.run
+        if node.bound <= relaxation.cutoff(run.incumbent):
+            return []
+        was_free, node.step = node.n_free, NODE_STEP
+        outcome = relaxation.refine(node, NODE_PACE, run.incumbent, allowance)
+        if node.bound == -np.inf:
+            return []
+        if node.n_free == 0:
+            self.offer(relaxation.sets[node.status == IN])
+            return []
+        if outcome.candidate_utility > relaxation.cutoff(run.incumbent):
+            self.offer(relaxation.candidate(outcome))
+        if node.n_free < was_free // 2:
+            return [node]
+        index = int(np.argmin(np.where(node.status == FREE, np.abs(node.usage - 0.5), np.inf)))
+        taken = node.child(index, IN)
+        node.status[index] = OUT
+        return [node, taken]
+
+    def _end_plunge(self) -> None:
+        """Past the memory limit the search stays depth-first."""
+        if len(self._waiting) < self._most_waiting:
+            for node in self._stack:
+                node.columns, node.n_in_columns = self.root.columns, self.root.n_in_columns
+                heapq.heappush(self._waiting, (-node.bound, next(self._ticket), node))
+            self._stack = []
