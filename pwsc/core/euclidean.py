@@ -26,28 +26,32 @@ class EuclideanPairs:
         self.sites = self.clients if sites is clients else read_only(np.ascontiguousarray(sites, dtype))
         sample = self.clients[:: 1 + len(clients) // _CENTRING_SAMPLE].astype(np.float64)
         self._centre = np.median(sample, axis=0)
-        self._unit = float(np.median(np.abs(sample - self._centre).max(axis=1))) or 1.0
+        self.unit = float(np.median(np.abs(sample - self._centre).max(axis=1))) or 1.0
         self._error_share = (clients.shape[1] + 8) * float(np.finfo(np.float32).eps)
         self._client_factors, self._client_errors = self._factors(self.clients)
 
-    def within(self, squared_reach: Floats, sites: Indices, exact: bool) -> Block:
-        """Each site's clients within their reach, and maybe a few beyond it, with the squared distances."""
+    def estimates(self, sites: Indices) -> tuple[AnyArray, Floats]:
+        """A row per site of squared distances in `unit`s that are not too high, and the sites' errors."""
         factors, site_errors = self._factors(self.sites[sites])
         factors[:, :-2] *= -2
         factors[:, -2:] = factors[:, :-3:-1].copy()
-        estimates = factors @ self._client_factors.T
+        return factors @ self._client_factors.T, site_errors
+
+    def within(self, squared_reach: Floats, sites: Indices, exact: bool) -> Block:
+        """Each site's clients within their reach, and maybe a few beyond it, with the squared distances."""
+        estimates, site_errors = self.estimates(sites)
         # The tiny term lets through pairs whose squares underflow in float32.
-        level = -(squared_reach / self._unit**2 + 1e-30)
+        level = -(squared_reach / self.unit**2 + 1e-30)
         block = dense_entries_above(estimates, -1.0, level, np.arange(len(sites)))
         tolerance = 0.0 if exact else _ROUGH_TOLERANCE
         _measure(
-            block, self.clients, self.sites, sites, self._client_errors, site_errors, tolerance, self._unit**2
+            block, self.clients, self.sites, sites, self._client_errors, site_errors, tolerance, self.unit**2
         )
         return block
 
     def _factors(self, points: AnyArray) -> tuple[AnyArray, Floats]:
         factors, errors = np.empty((len(points), points.shape[1] + 2), np.float32), np.empty(len(points))
-        _fill_factors(read_only(points), self._centre, 1 / self._unit, self._error_share, factors, errors)
+        _fill_factors(read_only(points), self._centre, 1 / self.unit, self._error_share, factors, errors)
         return factors, errors
 
 
