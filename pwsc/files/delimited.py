@@ -24,7 +24,7 @@ def sniff_delimiter(text: str) -> str:
     lines = list(filter(str.strip, text.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]))
     if not any(map(_DELIMITER.search, lines[len(lines) // 2 :])):
         return " " if len(lines[-1].split()) > 1 else ","
-    # The sniffer follows the first line, and splits 1,5;2,5 at the commas: it sees no title and no such comma.
+    # The sniffer follows the first line and splits 1,5;2,5 at the commas, so titles and those are hidden.
     lines = [_DECIMAL_COMMA.sub(r"\1.", line) if re.search(r"[;\t|]", line) else line for line in lines]
     fewest = min(filter(None, (len(_DELIMITER.findall(line)) for line in lines[len(lines) // 2 :])))
     sample = "\n".join(dropwhile(lambda line: len(_DELIMITER.findall(line)) < fewest, lines))

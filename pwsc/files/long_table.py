@@ -12,7 +12,7 @@ from pwsc.core.system import SetSystem
 from pwsc.files.naming import named
 from pwsc.files.table import Table
 
-_USUAL_NAMES = {
+USUAL_NAMES = {
     "set": ("set", "site", "facility"),
     "element": ("element", "client", "item", "customer"),
     "weight": ("weight",),
@@ -21,50 +21,74 @@ _USUAL_NAMES = {
 
 
 class Pairs(NamedTuple):
-    """Each row's set and element, as positions among their names."""
+    """Each row's set and element, as positions among their names (-1 for a blank), and its value."""
 
     table: Table
     sets: Indices
     elements: Indices
     set_names: list[str]
     element_names: list[str]
+    value_column: int | None
+    values: Floats
 
     @classmethod
-    def of(cls, table: Table, set_column: int, element_column: int) -> "Pairs":
-        if set_column == element_column:
-            raise ValueError(f"column {table.names[set_column]!r} cannot name both ends of a pair")
+    def of(cls, table: Table, set_column: int, element_column: int, value_column: int | None) -> "Pairs":
+        if len({set_column, element_column, value_column}) < 3:
+            raise ValueError("one column cannot play two roles")
         (sets, set_names), (elements, element_names) = (
             _names(table, set_column),
             _names(table, element_column),
         )
-        return cls(table, sets, elements, set_names, element_names)
+        values = np.ones(len(table)) if value_column is None else _amounts(table, value_column)
+        values = np.where((sets < 0) | (elements < 0), np.nan, values)
+        if np.isnan(values).all():
+            raise ValueError("every row has a blank")
+        return cls(table, sets, elements, set_names, element_names, value_column, values)
 
-    def matrix(self, value_column: int | None) -> Any:
+    def matrix(self) -> Any:
         """Sparse, sets x elements, with its zeros stored. A repeated pair must repeat its value."""
         from scipy.sparse import csr_array
 
         pairs = self.sets * len(self.element_names) + self.elements
-        if value_column is None:
-            rows = np.unique(pairs, return_index=True)[1]
-            values = np.ones(len(rows))
-        else:
-            rows, values = _agreed_values(self.table, pairs, value_column, "pair")
+        rows = self._agreeing_rows(pairs, self.values, self.value_column or 0, "pair")
         shape = len(self.set_names), len(self.element_names)
-        return csr_array((values, (self.sets[rows], self.elements[rows])), shape=shape)
+        return csr_array((self.values[rows], (self.sets[rows], self.elements[rows])), shape=shape)
 
     def per_element(self, column: int) -> Floats:
         """A column that repeats one value for each element, such as a client's demand."""
-        return _agreed_values(self.table, self.elements, column, "client")[1]
+        values = np.where(self.elements < 0, np.nan, _amounts(self.table, column))
+        rows = self._agreeing_rows(self.elements, values, column, "client")
+        for element in np.setdiff1d(np.arange(len(self.element_names)), self.elements[rows])[:1]:
+            raise ValueError(
+                f"column {self.table.names[column]!r} is blank for {self.element_names[element]!r}"
+            )
+        return values[rows]
 
     def naming(self, problem: Problem) -> Problem:
         return named(problem, self.set_names, self.element_names)
 
+    def notes(self) -> list[str]:
+        blank = np.flatnonzero(np.isnan(self.values))
+        if len(blank) == 0:
+            return list(self.table.notes)
+        return [*self.table.notes, self.table.left_out_note(blank)]
+
+    def _agreeing_rows(self, keys: Indices, values: Floats, column: int, noun: str) -> Indices:
+        """The first filled row of each key, whose value the key's other rows must repeat."""
+        filled = np.flatnonzero(~np.isnan(values))
+        _, first, key_of_row = np.unique(keys[filled], return_index=True, return_inverse=True)
+        rows = filled[first]
+        for clash in np.flatnonzero(values[filled] != values[rows][key_of_row])[:1]:
+            cells = (self.table.cell(int(row), column) for row in (rows[key_of_row[clash]], filled[clash]))
+            raise ValueError(f", but for the same {noun} ".join(cells))
+        return rows
+
 
 def long_table_problem(table: Table, k: int | None, columns: Mapping[str, str]) -> Problem:
-    """With costs a p-median; with weights the general problem; else max coverage, or set cover without `k`."""
+    """Costs give a p-median, weights a plain problem, and bare pairs max coverage or set cover."""
     roles = _roles(table, columns)
-    pairs = Pairs.of(table, roles["set"], roles["element"])
-    matrix = pairs.matrix(roles.get("cost", roles.get("weight")))
+    pairs = Pairs.of(table, roles["set"], roles["element"], roles.get("cost", roles.get("weight")))
+    matrix = pairs.matrix()
     if len(roles) == 2:
         problem: Problem = problems.SetCover(matrix) if k is None else problems.MaxCoverage(matrix, k)
     elif k is None:
@@ -74,17 +98,17 @@ def long_table_problem(table: Table, k: int | None, columns: Mapping[str, str]) 
     else:
         problem = Problem(SetSystem.from_matrix(matrix), k)
     used = ", ".join(f"{role} = {table.names[column]}" for role, column in roles.items())
-    problem.system.notes += (f"columns: {used}", *table.notes)
+    problem.system.notes += (f"columns: {used}", *pairs.notes())
     return pairs.naming(problem)
 
 
 def _roles(table: Table, columns: Mapping[str, str]) -> dict[str, int]:
     """Each role's column: as given, else by its usual name, else what is left for set and element."""
-    if unknown := set(columns) - set(_USUAL_NAMES):
-        raise ValueError(f"a column's role is one of {', '.join(_USUAL_NAMES)}, not {min(unknown)!r}")
+    if unknown := set(columns) - set(USUAL_NAMES):
+        raise ValueError(f"a column's role is one of {', '.join(USUAL_NAMES)}, not {min(unknown)!r}")
     roles = {role: table.find(name) for role, name in columns.items()}
     has_value = "weight" in roles or "cost" in roles
-    for role, names in _USUAL_NAMES.items():
+    for role, names in USUAL_NAMES.items():
         found = [column for column in table.named_any_of(names) if column not in roles.values()]
         if role not in roles and len(found) == 1 and not (has_value and role in ("weight", "cost")):
             roles[role] = found[0]
@@ -100,31 +124,24 @@ def _roles(table: Table, columns: Mapping[str, str]) -> dict[str, int]:
         raise ValueError("a pair has a weight or a cost, not both: give --weight or --cost alone")
     if len(roles) == 2 and not columns and not missing and any(map(table.is_numeric, spare)):
         raise ValueError(
-            f"it is not evident whether {table.listing(spare)} is a weight or a cost: give --weight or --cost, "
-            "or --set and --element to use neither"
+            f"it is not evident whether {table.listing(spare)} is a weight or a cost: "
+            "give --weight or --cost, or --set and --element to use neither"
         )
-    return {role: roles[role] for role in _USUAL_NAMES if role in roles}
+    return {role: roles[role] for role in USUAL_NAMES if role in roles}
 
 
 def _names(table: Table, column: int) -> tuple[Indices, list[str]]:
     positions, names = table.categories(column)
-    if "" in names:
-        raise ValueError(table.cell(int(np.argmax(positions == names.index(""))), column))
-    return positions, names
+    if "" not in names:
+        return positions, names
+    blank = names.index("")
+    return np.where(positions == blank, -1, positions - (positions > blank)), names[:blank] + names[
+        blank + 1 :
+    ]
 
 
-def _agreed_values(table: Table, keys: Indices, column: int, noun: str) -> tuple[Indices, Floats]:
-    """The first row of each key and its value, which the key's other rows must repeat."""
+def _amounts(table: Table, column: int) -> Floats:
     values = table.numbers(column)
-    if not (values >= 0).all():
-        raise ValueError(
-            f"{table.cell(int(np.argmin(values >= 0)), column)}, but must be a number of at least 0"
-        )
-    _, rows, key_of_row = np.unique(keys, return_index=True, return_inverse=True)
-    differs = values != values[rows][key_of_row]
-    if differs.any():
-        row = int(np.argmax(differs))
-        raise ValueError(
-            f"{table.cell(row, column)}, but for the same {noun} {table.cell(rows[key_of_row[row]], column)}"
-        )
-    return rows, values[rows]
+    if (values < 0).any():
+        raise ValueError(f"{table.cell(int(np.argmax(values < 0)), column)}, which is negative")
+    return values

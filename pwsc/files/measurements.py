@@ -10,7 +10,8 @@ from pwsc.files.spelling import folded
 from pwsc.files.table import Table
 
 _LABEL_NAME = re.compile(
-    r"(.* )?(labels?|class(es)?|cluster( \d+)?|target|(is )?outlier|anomaly|category|group|species|truth|y true)"
+    r"(.* )?(labels?|class(es)?|cluster( \d+)?|target|(is )?outlier|anomaly"
+    r"|category|group|species|truth|y true)"
 )
 _ID_NAME = re.compile(
     r"id( .*)?|(.* )?(id|uid|key|no\.?|nr\.?|number|code|zip)|.*name|index( level \d)?|idx|row( ?num)?|line|#"
@@ -74,7 +75,7 @@ def _why_no_measurement(table: Table, column: int, is_only_one: bool) -> str | N
 
 
 def _counts_rows(distinct: Floats, is_first: bool) -> bool:
-    """Consecutive numbers in any order; or rising ones in the first column, as ids are after some are deleted."""
+    """Consecutive numbers in any order; or, in the first column, rising ones: ids with gaps."""
     if len(distinct) >= _ROWS_TO_TRUST_A_COUNT and np.ptp(distinct) == len(distinct) - 1:
         return True
     return (

@@ -47,7 +47,7 @@ class NumberStream:
         return self.take(n_rows * n_columns, what).reshape(n_rows, n_columns)
 
     def lists(self, count: int, noun: str, n_leading: int = 0) -> tuple[Floats, Indices, Floats]:
-        """Records of `n_leading` numbers, a length and that many items: the leading numbers, starts, items."""
+        """Records of `n_leading` numbers, a length and that many items. Returns those, starts and items."""
         self._require(count * (n_leading + 1), f"the {count:,} {noun}s that the header promises")
         numbers, first, at, lengths = self._numbers, self._next, self._next, []
         for record in range(1, count + 1):

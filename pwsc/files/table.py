@@ -39,7 +39,7 @@ class Table:
         return [name.strip() or f"column{number}" for number, name in enumerate(self.cells.column_names, 1)]
 
     def find(self, name: str) -> int:
-        """The column with this name, in any letter case and spacing; else with this number, counted from 1."""
+        """The column with this name, in any letter case and spacing; else with this number, from 1."""
         exact = [position for position, known in enumerate(self.names) if known == name.strip()]
         found = exact or self.named_any_of([name])
         if len(found) > 1:
@@ -102,6 +102,12 @@ class Table:
         text = self.texts(column)[row].as_py()
         return f"data row {row + 1:,}, column {self.names[column]!r} " + (
             f"holds {text[:40]!r}" if text else "is blank"
+        )
+
+    def left_out_note(self, rows: Indices, columns: Sequence[int] = ()) -> str:
+        where = f" in {self.listing(columns)}" if columns else ""
+        return (
+            f"left out {len(rows):,} of {len(self):,} rows for a blank{where}, from data row {rows[0] + 1:,}"
         )
 
     def _not_a_number(self, row: int, column: int) -> str:

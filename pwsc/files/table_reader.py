@@ -116,12 +116,13 @@ def _has_header(rows: list[list[str]], decimal: str, follows_title: bool) -> boo
         return True
     if follows_title:
         raise ValueError(
-            "its first row is shorter than the rest, and no header follows: give --no-header if that row is a "
-            "title, or --delimiter ';' if it names one column of decimal commas"
+            "its first row is shorter than the rest, and no header follows: give --no-header if that row "
+            "is a title, or --delimiter ';' if it names one column of decimal commas"
         )
     if _could_be_numbered_header(rows):
         raise ValueError(
-            f"its first row ({', '.join(rows[0][:4])}) could be column names or data: give --header or --no-header"
+            f"its first row ({', '.join(rows[0][:4])}) could be column names or data: "
+            "give --header or --no-header"
         )
     return False
 

@@ -28,8 +28,6 @@ def write_table(path: PathLike, table: Table, added: Mapping[str, Any]) -> list[
     """
     check_destination(path, table.source)
     suffix = Path(path).suffix.lower()
-    if suffix == ".xlsx" and len(table) >= _SHEET_ROWS:
-        raise ValueError(f"{len(table):,} rows do not fit in a sheet: write CSV or Parquet")
     names, notes = [*table.names], []
     for wanted in added:
         names.append(unused_name(wanted, names))
@@ -88,6 +86,8 @@ def _rows(columns: list[Any]) -> Iterator[Sequence[Any]]:
 def _write_sheet(path: Path, header: list[str], columns: list[Any]) -> None:
     from pwsc.files.spreadsheets import write_sheet
 
+    if len(columns[0]) >= _SHEET_ROWS:
+        raise ValueError(f"{len(columns[0]):,} rows do not fit in a sheet: write CSV or Parquet")
     write_sheet(path, chain([header], _rows(columns)))
 
 

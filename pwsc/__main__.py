@@ -1,0 +1,3 @@
+from pwsc.cli import main
+
+main()

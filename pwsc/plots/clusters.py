@@ -1,0 +1,166 @@
+"""Clusters, balls, outliers and error ellipses."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pwsc.core.arrays import Floats, Indices, as_floats
+from pwsc.core.names import labels_of
+from pwsc.core.result import Result
+from pwsc.plots.canvas import (
+    LEFT_OUT_COLOUR,
+    at_most,
+    axes_or_new,
+    caption,
+    colours,
+    counted,
+    crosses,
+    marker_area,
+    scatter,
+)
+from pwsc.plots.plane import Plane
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_POINTS = 50_000
+_MOST_ELLIPSES = 400
+_MOST_NUMBERED_CENTRES = 60
+# Outliers further than this many widths of the clusters are left off, or the clusters would be one dot.
+_FRAME_WIDTHS = 5
+
+
+def plot_clusters(
+    X: Any,
+    labels: Any,
+    centers: Any = None,
+    *,
+    scales: Any = 1.0,
+    columns: Sequence[str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Points coloured by label, with -1 as outliers. Rows with a blank are not drawn.
+
+    Above two dimensions they are projected on the principal components of the clustered rows of `X / scales`.
+    """
+    return _Picture(X, labels, scales, columns, ax).with_centres(centers).ax
+
+
+def plot_balls(model: Any, X: Any, *, columns: Sequence[str] | None = None, ax: Axes | None = None) -> Axes:
+    """Balls and outliers of a fitted `BallCoverClustering` or `BallCoverDetector`, or a `BallCover` result.
+
+    Outlines are drawn only for the Euclidean metric. A projected ball may hide outliers that lie outside it.
+    """
+    if isinstance(model, Result):
+        problem: Any = model.problem
+        centres = as_floats(X, "X").reshape(len(X), -1)[problem.centres[model.chosen]]
+        labels, radii, scales, metric = model.labels, problem.radii[model.chosen], 1.0, problem.metric
+    else:
+        centres, radii, scales = model.cluster_centers_, model.radii_, model.scales_
+        metric = getattr(model, "metric", "euclidean")
+        labels = np.minimum(model.predict(X), 0) if hasattr(model, "decision_function") else model.predict(X)
+    picture = _Picture(X, labels, scales, columns, ax)
+    is_detector = hasattr(model, "decision_function")
+    if is_detector:
+        picture.ax.set_title(f"{len(radii):,} balls, {np.count_nonzero(labels):,} outliers")
+    if metric in ("euclidean", "l2"):
+        shapes = np.multiply.outer(np.square(radii), np.diag(picture.scales**2))
+        edges = "0.3" if is_detector else colours(range(len(radii)))
+        picture.outline(centres, shapes, edgecolors=edges, linewidths=0.5 if is_detector else 1.5)
+    return picture.ax if is_detector else picture.with_centres(centres).ax
+
+
+def plot_uncertain(objects: Any, labels: Any = None, centers: Any = None, *, ax: Axes | None = None) -> Axes:
+    """`UncertainObjects` at their means, with ellipses of one standard deviation on a sample of them."""
+    labels = np.zeros(len(objects), np.int64) if labels is None else labels
+    known = objects.mean[objects.known.all(axis=1)]
+    scales = known.std(axis=0) if len(known) else np.ones(1)
+    columns = None if objects.columns is None else [str(column) for column in objects.columns]
+    picture = _Picture(objects.mean, labels, np.where(scales > 0, scales, 1.0), columns, ax)
+    for rows, edges in ((picture.outliers, LEFT_OUT_COLOUR), (picture.members, None)):
+        rows = at_most(rows, _MOST_ELLIPSES)
+        if len(rows):
+            style = {"edgecolors": edges or colours(picture.labels[rows]), "linewidths": 0.6, "alpha": 0.5}
+            picture.outline(objects.mean[rows], objects[rows].covariances(), **style)
+    return picture.with_centres(centers).ax
+
+
+class _Picture:
+    """The points on their plane, to which centres and outlines can be added."""
+
+    def __init__(
+        self, X: Any, labels: Any, scales: Any, columns: Sequence[str] | None, ax: Axes | None
+    ) -> None:
+        points = as_floats(X, "X").reshape(len(X), -1)
+        self.labels = np.asarray(labels, np.int64)
+        if self.labels.shape != (len(points),):
+            raise ValueError(
+                f"there are {len(points):,} points, but labels has the shape {self.labels.shape}"
+            )
+        drawn = at_most(np.flatnonzero(np.isfinite(points).all(axis=1)), _MOST_POINTS)
+        if len(drawn) == 0:
+            raise ValueError("there is nothing to plot: every row has a blank")
+        self.members, self.outliers = drawn[self.labels[drawn] >= 0], drawn[self.labels[drawn] < 0]
+        self.scales = np.broadcast_to(as_floats(scales, "scales"), points.shape[1])
+        names = columns or labels_of(X)[1] or [f"column {at + 1}" for at in range(points.shape[1])]
+        core = self.members if len(self.members) else drawn
+        self.plane = Plane.through(points[core], self.scales, [str(name) for name in names])
+        self.ax = axes_or_new(ax)
+        self._scatter(points, core)
+
+    def with_centres(self, centres: Any) -> _Picture:
+        if centres is None:
+            return self
+        places = self._places(centres)
+        scatter(
+            self.ax, places, s=45, marker="P", color="black", edgecolors="white", linewidths=0.6, zorder=4
+        )
+        if len(places) <= _MOST_NUMBERED_CENTRES:
+            for label, place in enumerate(places):
+                self.ax.annotate(
+                    str(label), place, (4, 4), textcoords="offset points", weight="bold", zorder=5
+                )
+        return self
+
+    def outline(self, centres: Floats, shapes: Floats, **style: Any) -> None:
+        from matplotlib.collections import EllipseCollection
+
+        widths, heights, angles = self.plane.shadows(shapes)
+        places = self._places(centres)
+        if self.plane.is_line:
+            ends = np.r_[places[:, 0] - widths / 2, places[:, 0] + widths / 2]
+            self.ax.vlines(ends, 0, len(self.labels), colors=style.pop("edgecolors"), **style)
+            return
+        ellipses = EllipseCollection(
+            widths, heights, angles, units="xy", offsets=places, offset_transform=self.ax.transData, **style
+        )
+        ellipses.set_facecolor("none")
+        self.ax.add_collection(ellipses, autolim=False)
+
+    def _places(self, points: Any, rows: Indices | None = None) -> Floats:
+        places = self.plane.project(as_floats(points, "centers").reshape(-1, len(self.scales)))
+        if self.plane.is_line:
+            places[:, 1] = len(self.labels) / 2 if rows is None else rows
+        return places
+
+    def _scatter(self, points: Floats, core: Indices) -> None:
+        members, outliers, core_places = (
+            self._places(points[rows], rows) for rows in (self.members, self.outliers, core)
+        )
+        reach = (_FRAME_WIDTHS + 0.5) * np.ptp(core_places, axis=0)
+        offsets = abs(outliers - (core_places.min(axis=0) + core_places.max(axis=0)) / 2)
+        in_frame = ((offsets <= reach) | (reach == 0)).all(axis=1)
+        area = marker_area(len(members) + len(outliers))
+        crosses(self.ax, outliers[in_frame], area)
+        scatter(self.ax, members, s=area, color=colours(self.labels[self.members]), linewidths=0, zorder=2)
+        n_clusters = len(np.unique(self.labels[self.labels >= 0]))
+        n_outliers = np.count_nonzero((self.labels < 0) & np.isfinite(points).all(axis=1))
+        title = f"{counted(n_clusters, 'cluster')}, {counted(int(n_outliers), 'outlier')}"
+        caption(self.ax, title, *self.plane.axis_names)
+        if beyond := np.count_nonzero(~in_frame):
+            self.ax.set_title(f"{beyond:,} beyond the frame", loc="right", fontsize="small", color="0.4")
+        if not self.plane.is_line and (len(self.scales) > 2 or 0.2 * reach[0] < reach[1] < 5 * reach[0]):
+            self.ax.set_aspect("equal", adjustable="datalim")
