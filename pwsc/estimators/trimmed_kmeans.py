@@ -17,6 +17,7 @@ from pwsc.core.arrays import AnyArray, Floats, Indices, non_negative, whole_numb
 from pwsc.core.result import Progress, Result, relative_gap
 from pwsc.core.solver import Solver
 from pwsc.estimators.assignment import Assignment, outlier_weight, predicted_labels
+from pwsc.estimators.breathing import breathe
 from pwsc.estimators.conventions import column_scales, seed_from
 from pwsc.estimators.lloyd import refine
 from pwsc.estimators.nearest_mean import nearest_mean
@@ -143,6 +144,9 @@ class TrimmedKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         self.center_indices_ = self._filled_up(small.rows[self.result_.chosen])
         centres: Floats = np.resize(small.points[self.result_.chosen], (self.n_clusters, data.n_columns))
         centres = centres.astype(np.float64)
+        centres = breathe(
+            small if small.is_whole else large, centres, outliers, rng, lambda: clock.is_up(None)
+        )
         if large.is_whole:
             return centres
         refined, _ = refine(sample, centres, outliers, self.max_iter, self.tol, lambda _: clock.is_up(None))
