@@ -115,14 +115,12 @@ class _Picture:
         if centres is None:
             return self
         places = self._places(centres)
-        scatter(
-            self.ax, places, s=45, marker="P", color="black", edgecolors="white", linewidths=0.6, zorder=4
-        )
-        if len(places) <= _MOST_NUMBERED_CENTRES:
-            for label, place in enumerate(places):
-                self.ax.annotate(
-                    str(label), place, (4, 4), textcoords="offset points", weight="bold", zorder=5
-                )
+        if len(places) > _MOST_NUMBERED_CENTRES:
+            scatter(self.ax, places, s=25, marker="+", color="black", zorder=4)
+            return self
+        badge = {"boxstyle": "circle,pad=0.15", "facecolor": "white", "linewidth": 0.5, "alpha": 0.85}
+        for label, place in enumerate(places):
+            self.ax.annotate(str(label), place, ha="center", va="center", size="x-small", bbox=badge)
         return self
 
     def outline(self, centres: Floats, shapes: Floats, **style: Any) -> None:
