@@ -12,7 +12,7 @@ from pwsc.core.result import OPTIMAL_GAP, relative_gap
 from pwsc.core.run import Run
 from pwsc.core.solver import Solver
 from pwsc.solvers.bounding import tighten_bound
-from pwsc.solvers.cp_sat_menu import Menu, shrunken_menu, whole_menu
+from pwsc.solvers.cp_sat_menu import Entries, Menu, all_entries, menu_of, useful_entries
 from pwsc.solvers.greedy import Greedy
 from pwsc.solvers.local_search import LocalSearch
 
@@ -20,7 +20,6 @@ _MOST_ENTRIES = 1_000_000
 _MOST_ENTRIES_TO_SHRINK = 10_000_000
 _START_SHARE = 0.2
 _LONGEST_START_SECONDS = 0.5
-_BOUND_SHARE = 0.5
 # Building a program is work too, in CP-SAT's deterministic seconds.
 _WORK_PER_PROGRAM = 0.02
 _WORK_PER_OFFER = 2e-5
@@ -50,34 +49,32 @@ class CpSat(Solver):
         return reasons + _too_many(n_entries, _MOST_ENTRIES_TO_SHRINK if self.shrink else _MOST_ENTRIES)
 
     def solve(self, problem: Problem, run: Run) -> None:
-        if self.shrink:
-            menu = _start_and_shrink(problem, run)
-        else:
-            if run.is_timed:
-                Greedy().solve(problem, run)
-            menu = None if run.should_stop() else whole_menu(problem.model)
-        if menu is not None:
-            _prove(menu, run, np.inf if run.is_timed else self.work_limit)
+        if run.is_timed and not self.shrink:
+            Greedy().solve(problem, run)
+        entries = _start_and_shrink(problem, run) if self.shrink else all_entries(problem.model)
+        if entries is not None and not run.should_stop():
+            _prove(menu_of(problem.model, entries), run, np.inf if run.is_timed else self.work_limit)
         if not run.has_solution and not run.is_proved():
             Greedy().solve(problem, run)
 
 
-def _start_and_shrink(problem: Problem, run: Run) -> Menu | None:
+def _start_and_shrink(problem: Problem, run: Run) -> Entries | None:
     """None if nothing is left to do, or no time to do it."""
     is_long = _LONGEST_START_SECONDS < _START_SHARE * run.seconds_left() < np.inf
     with run.time_share(_LONGEST_START_SECONDS / run.seconds_left() if is_long else _START_SHARE):
         LocalSearch().solve(problem, run)
-    with run.time_share(_BOUND_SHARE):
-        dual = tighten_bound(run)
+    dual = tighten_bound(run)
     if _is_finished(run):
         return None
-    menu = shrunken_menu(run, dual)
-    if reasons := _too_many(len(menu.holders), _MOST_ENTRIES):
+    entries = useful_entries(run, dual)
+    reasons = _too_many(len(entries.rows.weights), _MOST_ENTRIES)
+    # A time limit asks for the best that can be had in that time, not for a refusal after it.
+    if reasons and not run.is_timed:
         raise UnsupportedProblemError(
-            f"CpSat cannot take this problem: even after shrinking {reasons[0]}. "
+            f"CpSat cannot take this problem: even after shrinking, {reasons[0]}. "
             "Try BranchAndBound or the default solver"
         )
-    return menu
+    return None if reasons else entries
 
 
 def _prove(menu: Menu, run: Run, work_left: float) -> None:

@@ -49,8 +49,8 @@ def _unit(menu: Menu, earned: Floats, cost: Floats, incumbent: float) -> float:
     """A power of two, since dividing by one is exact, and keeps whole numbers whole."""
     losses, ideal = _shortfalls(menu, earned, cost)
     losses = np.minimum(losses, _ceiling(ideal, incumbent))
-    total = float(losses @ np.concatenate([menu.portions.count[menu.element], np.ones(len(cost))]))
-    n_roundings = int(menu.portions.count.sum()) + len(cost)
+    total = float(losses @ np.concatenate([menu.portions.counts[menu.element], np.ones(len(cost))]))
+    n_roundings = int(menu.portions.counts.sum()) + len(cost)
     tolerable = 0.1 * OPTIMAL_GAP * (abs(incumbent) if incumbent > -np.inf else total) / n_roundings
     coarsest = max(tolerable, total / _LARGEST_TOTAL, losses.max() / _LARGEST_LOSS)
     fallback = np.abs(np.concatenate([earned, cost])).max() / _LARGEST_LOSS
@@ -59,10 +59,10 @@ def _unit(menu: Menu, earned: Floats, cost: Floats, incumbent: float) -> float:
 
 def _shortfalls(menu: Menu, earned: Floats, cost: Floats) -> tuple[Floats, Fraction]:
     """What each offer and set loses against the ideal, in which all take their best; and that ideal."""
-    best = np.full(len(menu.portions.count), -np.inf)
+    best = np.full(len(menu.portions.counts), -np.inf)
     np.maximum.at(best, menu.element, earned)
     terms = np.concatenate([best, -cost[cost < 0]])
-    counts = np.concatenate([menu.portions.count, np.ones((cost < 0).sum(), np.int64)]) * (terms > -np.inf)
+    counts = np.concatenate([menu.portions.counts, np.ones((cost < 0).sum(), np.int64)]) * (terms > -np.inf)
     distinct, position = np.unique(terms[counts > 0], return_inverse=True)
     repeats = np.bincount(position, counts[counts > 0])
     ideal = sum((Fraction(term) * int(n) for term, n in zip(distinct, repeats, strict=True)), Fraction())

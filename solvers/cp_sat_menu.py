@@ -17,10 +17,10 @@ _BOUND_SLACK = 1e-9
 
 
 class Portions(NamedTuple):
-    """Each element's mass as `count` portions of one `size`, since an outlier budget can cut an element."""
+    """Each element's mass as `counts` portions of a `size`, since an outlier budget can cut an element."""
 
     size: Floats
-    count: Indices
+    counts: Indices
     left_out: tuple[int, int]
     """The fewest and the most portions that are outliers. They differ where the masses had to be rounded."""
 
@@ -45,37 +45,44 @@ class Menu(NamedTuple):
     holders: Indices
 
 
-def whole_menu(model: Model) -> Menu:
-    sets = model.candidates()
-    return _menu_of(model, _portions_of(model), sets, model.rows.above(model.floor, sets))
+class Entries(NamedTuple):
+    """Ascending set indices, and a row for each."""
+
+    sets: Indices
+    rows: Block
 
 
-def shrunken_menu(run: Run, dual: Dual) -> Menu:
+def all_entries(model: Model) -> Entries:
+    return Entries(model.candidates(), model.rows.above(model.floor, model.candidates()))
+
+
+def useful_entries(run: Run, dual: Dual) -> Entries:
     """Only what the best choice so far uses, and what a better one could."""
     model = run.problem.model
     if run.best is None or not run.has_solution:
-        return whole_menu(model)
-    portions, sets = _portions_of(model), np.union1d(dual.sets, run.best)
+        return all_entries(model)
     room = np.zeros(model.n_sets)
     room[dual.sets] = np.maximum(dual.bound_if_chosen - run.incumbent, 0.0)
     room += _BOUND_SLACK * (abs(run.incumbent) + model.mass @ np.abs(dual.level))
-    # Serving a portion below its level lowers the bound by the shortfall times the portion's size.
-    reach = 1 / np.where(portions.count > 0, portions.size, 1.0) if portions.is_exact else np.inf
-    reach = np.full(model.n_elements, reach)
+    is_in_best = np.isin(np.arange(model.n_sets), run.best)
     current = model.values(model.rows.rank(run.best, 1))
-    with np.errstate(invalid="ignore"):
-        lowest = np.fmin(dual.level - room.max() * reach, current)
-        rows = model.rows.above(np.maximum(np.nextafter(lowest, -np.inf), model.floor), sets)
+    # Serving an element below its level lowers the bound by the shortfall times the mass that is kept.
+    portions = _portions_of(model)
+    least_kept = portions.size * portions.is_exact
+
+    def useful(rows: Block, sets: Indices) -> Block:
         owners, elements = sets[rows.row_of_entry()], rows.elements
-        is_hopeless = rows.weights < dual.level[elements] - room[owners] * reach[elements]
-    kept = ~is_hopeless | (np.isin(owners, run.best) & (rows.weights == current[elements]))
-    return _menu_of(
-        model, portions, sets, Block(starts_of(kept)[rows.starts], elements[kept], rows.weights[kept])
-    )
+        kept = least_kept[elements] * (dual.level[elements] - rows.weights) <= room[owners]
+        kept |= is_in_best[owners] & (rows.weights == current[elements])
+        return Block(starts_of(kept)[rows.starts], elements[kept], rows.weights[kept])
+
+    sets = np.union1d(dual.sets, run.best)
+    return Entries(sets, Block.stack(model.rows.scan(model.floor, sets, useful)))
 
 
-def _menu_of(model: Model, portions: Portions, sets: Indices, rows: Block) -> Menu:
+def menu_of(model: Model, entries: Entries) -> Menu:
     """Entries that give one element the same weight become one offer."""
+    (sets, rows), portions = entries, _portions_of(model)
     floored = np.flatnonzero(model.floor > -np.inf)
     trimmable = np.arange(model.n_elements if model.outliers else 0)
     element = np.concatenate([rows.elements, floored, trimmable])
@@ -84,7 +91,7 @@ def _menu_of(model: Model, portions: Portions, sets: Indices, rows: Block) -> Me
         [rows.row_of_entry(), np.full(len(floored), _FLOOR), np.full(len(trimmable), _OUTLIER)]
     )
     order = np.lexsort((holder, value, element))
-    order = order[portions.count[element[order]] > 0]
+    order = order[portions.counts[element[order]] > 0]
     element, value, holder = element[order], value[order], holder[order]
     is_first = np.ones(len(order), bool)
     is_first[1:] = (np.diff(element) != 0) | (np.diff(value) != 0) | (holder[:-1] < 0)

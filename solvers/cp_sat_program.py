@@ -30,7 +30,7 @@ class Program:
 
     def build(self, run: Run) -> bool:
         """Add the constraints and the objective; False if time ran out first."""
-        menu, counts = self.menu, self.menu.portions.count
+        menu, counts = self.menu, self.menu.portions.counts
         starts = starts_of(np.bincount(menu.element, minlength=len(counts)))
         for count, (first, last) in zip(counts.tolist(), pairwise(starts.tolist()), strict=True):
             if run.should_stop():
@@ -58,14 +58,14 @@ class Program:
         values = model.values(model.rows.rank(chosen, 1))
         kept_mass = kept_weights(values, model.mass, model.outliers)[0][menu.element]
         kept = np.rint(kept_mass / portions.size[menu.element])
-        left_out = portions.count[menu.element] - kept
+        left_out = portions.counts[menu.element] - kept
         taken = np.where(menu.is_outlier, left_out, kept * (menu.value == values[menu.element]))
         hints = np.concatenate([np.isin(menu.sets, chosen), taken]).astype(np.int64)
         self.cp.proto.solution_hint.vars.extend(range(len(hints)))
         self.cp.proto.solution_hint.values.extend(hints.tolist())
 
     def chosen(self, solution: Sequence[int]) -> Indices:
-        return self.menu.sets[np.array([solution[index] for index in range(len(self.opened))], bool)]
+        return self.menu.sets[np.flatnonzero([solution[index] for index in range(len(self.opened))])]
 
     def _add_element(self, count: int, offers: range) -> None:
         menu = self.menu

@@ -1,8 +1,8 @@
 """Running CP-SAT so that it reports as it goes, and stops for a time limit or Ctrl-C."""
 
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from queue import SimpleQueue
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from ortools.sat.python import cp_model
@@ -12,6 +12,7 @@ from pwsc.core.run import Run
 from pwsc.solvers.cp_sat_program import Program
 
 _POLL_SECONDS = 0.02
+_PATIENCE_SECONDS = 0.3
 # Bounds arrive as floats, which cannot hold every int64.
 _EXACT_FLOATS = 2.0**53
 
@@ -46,16 +47,18 @@ class _Reports(cp_model.CpSolverSolutionCallback):
 def search(program: Program, run: Run, work_limit: float) -> Outcome:
     solver, reports = _configured_solver(run, work_limit), _Reports(program)
     solver.best_bound_callback = reports.on_bound
-    with ThreadPoolExecutor(1) as pool:
-        solving = pool.submit(solver.solve, program.cp, reports)
-        try:
-            while not (wait([solving], _POLL_SECONDS).done or run.should_stop()):
-                reports.deliver(run)
-        finally:
-            # A request that comes before the search has begun is lost.
-            while not solving.done():
-                solver.stop_search()
-                wait([solving], _POLL_SECONDS)
+    pool = ThreadPoolExecutor(2)
+    solving = pool.submit(solver.solve, program.cp, reports)
+    try:
+        while not (wait([solving], _POLL_SECONDS).done or run.should_stop()):
+            reports.deliver(run)
+    finally:
+        # CP-SAT hears nothing while it loads a large model, so it is left to wind down on its own.
+        has_ended = bool(wait([pool.submit(_stop, solver, solving)], _PATIENCE_SECONDS).done)
+        pool.shutdown(wait=has_ended)
+    if not has_ended:
+        reports.deliver(run)
+        return Outcome(None, work_limit)
     status = solving.result()
     if status == cp_model.MODEL_INVALID:
         raise RuntimeError(f"CP-SAT rejected its model: {program.cp.validate()}")
@@ -67,6 +70,13 @@ def search(program: Program, run: Run, work_limit: float) -> Outcome:
         run.tighten(-np.inf)
     optimum = program.chosen(solver.response_proto.solution) if status == cp_model.OPTIMAL else None
     return Outcome(optimum, solver.response_proto.deterministic_time)
+
+
+def _stop(solver: cp_model.CpSolver, solving: Future[Any]) -> None:
+    """A request that comes before the search has begun is lost, so it is repeated."""
+    while not solving.done():
+        solver.stop_search()
+        wait([solving], _POLL_SECONDS)
 
 
 def _configured_solver(run: Run, work_limit: float) -> cp_model.CpSolver:
