@@ -40,7 +40,7 @@ def system_from_graph(graph: Any, weight: str | None, sites: Iterable[Hashable] 
 
 
 def _reversed_edge_lengths(graph: Any, weight: str | None) -> Any:
-    """A sparse matrix, heads by tails. Of parallel edges it keeps the shortest; networkx would add them up."""
+    """A sparse matrix, heads by tails. Of parallel edges it keeps the shortest; networkx adds them up."""
     from scipy.sparse import csr_array
 
     edges = list(graph.edges(data=True))
