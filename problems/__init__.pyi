@@ -1,8 +1,17 @@
 from .ball_cover import BallCover as BallCover
+from .balls.likelihood import Likelihood as Likelihood
+from .balls.profile import Balls as Balls
+from .balls.profile import Profile as Profile
+from .balls.published import Published as Published
 from .facility_location import FacilityLocation as FacilityLocation
 from .kmeans_outliers import KMeansOutliers as KMeansOutliers
 from .max_coverage import MaxCoverage as MaxCoverage
 from .p_median import PMedian as PMedian
 from .set_cover import SetCover as SetCover
 from .uncertain.cover import UncertainCover as UncertainCover
+from .uncertain.distances import expected_squared_distance as expected_squared_distance
+from .uncertain.distances import hellinger_distance as hellinger_distance
+from .uncertain.distances import uncertain_distance as uncertain_distance
 from .uncertain.objects import UncertainObjects as UncertainObjects
+from .uncertain.summaries import MixturePrototype as MixturePrototype
+from .uncertain.summaries import UCentroid as UCentroid

@@ -10,3 +10,6 @@ from .uncertain_partitional import UCPC as UCPC
 from .uncertain_partitional import MMVar as MMVar
 from .uncertain_partitional import UKMeans as UKMeans
 from .uncertain_partitional import UKMedoids as UKMedoids
+from .uncertain_scores import f_score as f_score
+from .uncertain_scores import q_score as q_score
+from .uncertain_scores import theta_score as theta_score
