@@ -60,7 +60,7 @@ def sniff_header(rows: Sequence[Sequence[str]], decimal: str) -> bool:
 
 def _ask(text: str, query: str, **parameters: Any) -> pa.Table:
     """DuckDB reads only files, and only UTF-8."""
-    with TemporaryDirectory() as folder, duckdb.connect() as connection:
+    with TemporaryDirectory() as folder, duckdb.connect(config={"threads": 1}) as connection:
         file = Path(folder, "table.csv")
         file.write_bytes(text.encode())
         connection.execute("SET enable_progress_bar = false")

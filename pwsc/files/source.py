@@ -17,6 +17,11 @@ STANDARD_INPUT = "-"
 SHEET_SUFFIXES = (".xlsx", ".xlsm")
 PARQUET_SUFFIXES = (".parquet", ".pq")
 
+# A table has too few words to judge by: given every code page, charset-normalizer reads "Genève" as
+# "Genčve", and it rejects valid UTF-8 that it finds messy.
+_USUAL_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "cp1251"]
+_ANY_MESS = 100.0
+
 
 class Layout(TypedDict, total=False):
     """How a table is saved. What is left out, or None, is worked out from the file."""
@@ -51,17 +56,24 @@ class Source:
         return self.path.is_dir() or self.suffix in PARQUET_SUFFIXES or self.content.startswith(b"PAR1\x15")
 
     @cached_property
+    def decoded(self) -> charset_normalizer.CharsetMatch:
+        candidates = [self.encoding] if self.encoding else _USUAL_ENCODINGS
+        matches = charset_normalizer.from_bytes(self.content, cp_isolation=candidates, threshold=_ANY_MESS)
+        if not matches:
+            raise ValueError(f"it is not text in {self.encoding or 'a usual encoding'}: give --encoding")
+        return min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset)
+
+    @cached_property
     def text(self) -> str:
         """The decoded content, with "\\n" for every kind of line end."""
-        match = charset_normalizer.from_bytes(
-            self.content, cp_isolation=[self.encoding] if self.encoding else None
-        ).best()
-        if match is None:
-            raise ValueError(f"it is not text in {self.encoding or 'any known encoding'}")
-        text = str(match).replace("\r\n", "\n").replace("\r", "\n")
+        text = str(self.decoded).replace("\r\n", "\n").replace("\r", "\n")
         if not text or text.isspace():
             raise ValueError("it is empty")
         return text
+
+    def encoding_notes(self) -> list[str]:
+        is_guess = not self.encoding and self.decoded.encoding.startswith("cp")
+        return [f"read as {self.decoded.encoding}; give --encoding if the names look wrong"] * is_guess
 
     @contextmanager
     def named_in_errors(self) -> Iterator[None]:

@@ -38,6 +38,8 @@ def read_table(path: PathLike, **layout: Unpack[Layout]) -> Table:
 
 
 def table_in(source: Source, layout: Layout) -> Table:
+    if source.suffix == ".xls":
+        raise ValueError("the old .xls format is not read: save it as .xlsx or CSV")
     if source.is_parquet:
         table = Table(_read_parquet(source), source, layout.get("decimal") or ".")
     elif source.is_sheet:
@@ -46,7 +48,8 @@ def table_in(source: Source, layout: Layout) -> Table:
         table = _framed(*read_sheet(source.content, layout.get("sheet")), source, layout)
     else:
         delimiter = layout.get("delimiter") or sniff_delimiter(source.text)
-        table = _framed(split_cells(source.text, delimiter), [], source, layout | {"delimiter": delimiter})
+        cells = split_cells(source.text, delimiter)
+        table = _framed(cells, source.encoding_notes(), source, layout | {"delimiter": delimiter})
     if len(table) == 0:
         raise ValueError("it has no data rows")
     return table

@@ -62,6 +62,20 @@ def test_every_way_of_saving_gives_the_same_numbers(read, way):
     assert measured(read(SAVED_AS[way])) == VALUES
 
 
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("Genève", "cp1252"),
+        ("São Paulo °C", "cp1252"),
+        ("Москва", "cp1251"),
+        ("é", "utf-8"),
+        ("№ ✅ ㎡", "utf-8"),
+    ],
+)
+def test_names_survive_their_encoding(read, name, encoding):
+    assert read(f"name;x\n{name};1\n{name};2\n".encode(encoding)).texts(0)[0].as_py() == name
+
+
 def test_a_workbook_with_a_title_and_formatted_ids(tmp_path):
     book = openpyxl.Workbook()
     for row in [[None, "Survey"], [], [None, "zip", "x", "y"], *([None, 501, *values] for values in VALUES)]:
@@ -108,7 +122,7 @@ def test_blanks_and_short_rows_are_kept_as_nan(read):
     [
         ("", "is empty"),
         ("x,y\n", "no data rows"),
-        (b"\x00\xff\xfe\x01\x80" * 50, "not text"),
+        (b"\x00\xff\xfe\x01\x98\x81" * 50, "not text"),
         (b"PK\x03\x04 cut short", "not an xlsx"),
         ("x,y\n1,2\n3,4\n5,6\n7,about 8\n", "data row 4, column 'y' holds 'about 8'"),
         ("x,y\n1,2\n3,inf\n", "data row 2, column 'y' holds 'inf'"),
