@@ -52,8 +52,8 @@ class Table:
         raise ValueError(f"there is no column {name!r}; the columns are {self.listing()}")
 
     def named_any_of(self, names: Iterable[str]) -> list[int]:
-        wanted = set(map(folded, names))
-        return [position for position, name in enumerate(self.names) if folded(name) in wanted]
+        wanted = {folded(name).replace(" ", "") for name in names}
+        return [at for at, name in enumerate(self.names) if folded(name).replace(" ", "") in wanted]
 
     def listing(self, columns: Sequence[int] | None = None) -> str:
         names = self.names if columns is None else [self.names[column] for column in columns]
@@ -116,6 +116,8 @@ class Table:
             hint = (
                 f"give --decimal '{other_mark}' if that is the decimal mark; thousands marks must be removed"
             )
+        elif is_number_like(text):
+            hint = "write it with only digits, a leading minus and a decimal mark"
         elif row < 3 and not any(is_number_like(str(cells[row])) for cells in self.cells.columns):
             hint = "if the header is further down, give --skip"
         else:

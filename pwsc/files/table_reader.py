@@ -14,7 +14,7 @@ from pwsc.files.spelling import BLANKS, is_number_like
 from pwsc.files.table import Table
 
 _SAMPLE_ROWS = 200
-_FRACTION = re.compile(r"[-+]?\d+([.,])\d+([eE][-+]?\d+)?")
+_FRACTION = re.compile(r"[-+]?(?:0|[1-9]\d*)([.,])\d+([eE][-+]?\d+)?")
 _COULD_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _FIRST_YEAR = 1900
 
@@ -109,9 +109,9 @@ def _decimal_mark(rows: list[list[str]], delimiter: str | None) -> str:
     """1,234 alone is no evidence, except that semicolons go with decimal commas."""
     fractions = [match for row in rows for cell in row if (match := _FRACTION.fullmatch(cell))]
     evident = [match[1] for match in fractions if not _COULD_BE_THOUSANDS.fullmatch(match[0])]
-    if evident:
-        return max(",.", key=evident.count)
-    return "," if delimiter == ";" and any(match[1] == "," for match in fractions) else "."
+    if delimiter == ";" and ("," in evident or not evident):
+        return "," if any(match[1] == "," for match in fractions) else "."
+    return max(".,", key=evident.count)
 
 
 def _has_header(rows: list[list[str]], decimal: str, follows_title: bool) -> bool:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 FIGURE_OPTIONS: dict[str, Any] = {"figsize": (8, 6), "layout": "constrained"}
-LEFT_OUT_COLOUR = "0.55"
+LEFT_OUT_COLOUR = "0.65"
 
 _LONGEST_TEXT = 30
 

@@ -145,20 +145,29 @@ class _Picture:
         return places
 
     def _scatter(self, points: Floats, core: Indices) -> None:
-        members, outliers, core_places = (
-            self._places(points[rows], rows) for rows in (self.members, self.outliers, core)
-        )
-        reach = (_FRAME_WIDTHS + 0.5) * np.ptp(core_places, axis=0)
-        offsets = abs(outliers - (core_places.min(axis=0) + core_places.max(axis=0)) / 2)
-        in_frame = ((offsets <= reach) | (reach == 0)).all(axis=1)
+        members, outliers = (self._places(points[rows], rows) for rows in (self.members, self.outliers))
         area = marker_area(len(members) + len(outliers))
-        crosses(self.ax, outliers[in_frame], area)
+        crosses(self.ax, outliers, area)
         scatter(self.ax, members, s=area, color=colours(self.labels[self.members]), linewidths=0, zorder=2)
         n_clusters = len(np.unique(self.labels[self.labels >= 0]))
-        n_outliers = np.count_nonzero((self.labels < 0) & np.isfinite(points).all(axis=1))
-        title = f"{counted(n_clusters, 'cluster')}, {counted(int(n_outliers), 'outlier')}"
+        n_outliers = int(np.count_nonzero((self.labels < 0) & np.isfinite(points).all(axis=1)))
+        title = f"{counted(n_clusters, 'cluster')}, {counted(n_outliers, 'outlier')}"
         caption(self.ax, title, *self.plane.axis_names)
-        if beyond := np.count_nonzero(~in_frame):
-            self.ax.set_title(f"{beyond:,} beyond the frame", loc="right", fontsize="small", color="0.4")
-        if not self.plane.is_line and (len(self.scales) > 2 or 0.2 * reach[0] < reach[1] < 5 * reach[0]):
-            self.ax.set_aspect("equal", adjustable="datalim")
+        self._frame(self._places(points[core], core), outliers)
+
+    def _frame(self, core: Floats, outliers: Floats) -> None:
+        widths, middle = np.ptp(core, axis=0), (core.min(axis=0) + core.max(axis=0)) / 2
+        has_like_axes = len(self.scales) > 2 or (not self.plane.is_line and widths.max() < 5 * widths.min())
+        reach = _FRAME_WIDTHS * (np.full(2, widths.max()) if has_like_axes else widths)
+        in_frame = ((abs(outliers - middle) <= reach) | (reach == 0)).all(axis=1)
+        if has_like_axes:
+            self.ax.set_aspect("equal", adjustable="datalim" if in_frame.all() else "box")
+        if not in_frame.all():
+            shown = np.vstack([core, outliers[in_frame]])
+            margin = 0.03 * np.where(reach > 0, reach, 1.0)
+            low, high = shown.min(axis=0) - margin, shown.max(axis=0) + margin
+            self.ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
+            beyond = np.count_nonzero(((outliers < low) | (outliers > high)).any(axis=1))
+            self.ax.text(
+                1, 0, f"{beyond:,} beyond the frame", transform=self.ax.transAxes, ha="right", va="bottom"
+            )

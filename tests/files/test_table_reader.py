@@ -96,6 +96,10 @@ def test_standard_input(monkeypatch, as_parquet):
     assert measured(read_table("-")) == VALUES
 
 
+def test_ids_with_points_do_not_outvote_decimal_commas(read):
+    assert read("tract;km\n479.01;1,5\n479.02;2\n").numbers(1).tolist() == [1.5, 2]
+
+
 def test_a_given_layout_is_followed(read):
     table = read(
         "made on\n1;2\n0;1\n1,250;é\n".encode("cp1252"), encoding="cp1252", skip=2, header=True, decimal=","
