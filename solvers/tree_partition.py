@@ -29,7 +29,7 @@ def table_limits(model: Model, budget: int) -> tuple[int, int]:
 
 
 class TreePartitions:
-    """The DP over one tree. It keeps only each subtree's finished table, and reruns one set to recover a part.
+    """The DP over one tree. It keeps each subtree's finished table, and reruns one set to recover a part.
 
     Args:
         homes: Each set's home element, which must lie in its part; None for the free mode.
@@ -169,7 +169,8 @@ class TreePartitions:
         self, running: dict[int, list[Floats]], offers: dict[int, Floats], start: tuple[int, int, int]
     ) -> list[tuple[int, int, int]]:
         """Walk down one part, and give the finished subtrees below it with their parts and budgets."""
-        below, inside = [], [start]
+        below: list[tuple[int, int, int]] = []
+        inside = [start]
         while inside:
             vertex, n_parts, used = inside.pop()
             for child, before in zip(

@@ -49,7 +49,7 @@ class Assignment:
         self.shares = _outlier_shares(data, self.assigned, outliers).tolist()
 
     def cost_and_threshold(self) -> tuple[float, float]:
-        """The weighted cost of the kept rows, and the cost above which a row is an outlier (inf if none is)."""
+        """The kept rows' weighted cost, and the cost above which a row is an outlier (inf if none is)."""
         costs, worst_kept, best_dropped = np.transpose(self.data.map(_totals, self.assigned, self.shares))
         if not self.outliers:
             return float(costs.sum()), np.inf
@@ -121,7 +121,7 @@ def _totals(assigned: Assigned, outliers: float) -> tuple[float, float, float]:
 
 
 def _outlier_shares(data: Partitions, assigned: Sequence[Any], outliers: float) -> Floats:
-    """Histograms narrow down the range of costs that holds the cut-off, until its rows are few enough to fetch.
+    """Histograms narrow the range of costs that holds the cut-off, until its rows are few enough to fetch.
 
     The range is one of bit patterns, which order non-negative floats as their values do.
     """

@@ -4,10 +4,12 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from functools import partial
 from typing import Any, NamedTuple, Self
+from uuid import uuid4
 
 import dask
 import dask.array as da
 import numpy as np
+from dask.highlevelgraph import HighLevelGraph
 
 from pwsc.core.arrays import AnyArray, Floats, as_floats, describe
 from pwsc.core.block import starts_of
@@ -33,7 +35,7 @@ class DaskPartitions(Partitions):
     is_lazy = True
 
     def __init__(self, X: Any, sample_weight: Any = None) -> None:
-        blocks = self._tasks(_as_points, _blocks_of(X))
+        blocks = _blocks_of(X)
         surveys = self.map(_survey, blocks)
         self.starts = starts_of([survey.n_rows for survey in surveys])
         self.n_columns = surveys[0].n_columns
@@ -54,10 +56,11 @@ class DaskPartitions(Partitions):
         return list(dask.persist(*self._tasks(function, *arguments)))
 
     def per_row(self, function: Callable[..., Any], *arguments: Sequence[Any], like: Any) -> Any:
-        tasks = zip(self._tasks(function, *arguments), np.diff(self.starts).tolist(), strict=True)
-        return da.concatenate(
-            [da.from_delayed(task, (n_rows, *like.shape[1:]), like.dtype) for task, n_rows in tasks]
-        )
+        # dask.array.concatenate would drop empty chunks, which must stay to line up with the caller's.
+        tasks, name = self._tasks(function, *arguments), f"rows-{uuid4().hex}"
+        chunks = (tuple(np.diff(self.starts).tolist()), *((width,) for width in like.shape[1:]))
+        layer = {(name, index, *[0] * (like.ndim - 1)): task.key for index, task in enumerate(tasks)}
+        return da.Array(HighLevelGraph.from_collections(name, layer, tasks), name, chunks, meta=like)
 
     def transformed(self, function: Callable[[Any], Any]) -> Self:
         changed = copy(self)
@@ -82,7 +85,7 @@ class DaskPartitions(Partitions):
             sample_weight = sample_weight.copy().compute_chunk_sizes()
         if sample_weight.shape != (self.n_rows,):
             raise ValueError(
-                f"sample_weight needs one value for each of {self.n_rows} rows, not shape {sample_weight.shape}"
+                f"sample_weight needs a value for each of {self.n_rows} rows, not shape {sample_weight.shape}"
             )
         return list(sample_weight.rechunk((lengths,)).to_delayed())
 
@@ -107,7 +110,8 @@ def _as_points(block: Any) -> AnyArray:
     return np.ascontiguousarray(values) if values.dtype == np.float32 else as_floats(values, "X")
 
 
-def _survey(points: AnyArray) -> _Survey:
+def _survey(block: Any) -> _Survey:
+    points = _as_points(block)
     n_rows, n_columns = points.shape
     finite = np.isfinite(points)
     if finite.all():
@@ -123,7 +127,8 @@ def _refuse_blanks(surveys: list[_Survey], starts: AnyArray, columns: Axis) -> N
             raise ValueError(f"X has {describe(value)} in row {start + row}, {columns.label(column)}")
 
 
-def _part(points: AnyArray, weights: Any, start: int) -> Part:
+def _part(block: Any, weights: Any, start: int) -> Part:
+    points = _as_points(block)
     return Part(
         points, unit_weights(len(points)) if weights is None else as_floats(weights, "weights"), start
     )

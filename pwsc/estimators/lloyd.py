@@ -30,11 +30,13 @@ def refine(
         pulls, weights, costs = zip(
             *data.map(_pull, data.parts, assignment.assigned, assignment.shares, copies), strict=True
         )
-        cost, weight = sum(costs), np.sum(weights, axis=0)[:, None]
-        n_steps += 1
-        if should_stop(cost) or n_steps > max_steps or not previous - cost > tolerance * cost:
-            return assignment, min(n_steps, max_steps)
-        previous, centres = cost, centres + np.sum(pulls, axis=0) / np.where(weight > 0, weight, 1.0)
+        cost, pull, weight = sum(costs), np.sum(pulls, axis=0), np.sum(weights, axis=0)[:, None]
+        moves = pull / np.where(weight > 0, weight, 1.0)
+        # What the last step gained, or what moving the centres would gain now: either may end the search.
+        gain = min(previous - cost, (moves * pull).sum()) if n_steps else np.inf
+        if should_stop(cost) or n_steps == max_steps or not gain > tolerance * cost:
+            return assignment, n_steps
+        previous, centres, n_steps = cost, centres + moves, n_steps + 1
         del assignment  # Or two would be in memory at once.
 
 

@@ -1,4 +1,4 @@
-"""Each point's nearest centre by squared distance. Costs come from differences, so they are exact anywhere."""
+"""Each point's nearest centre. Squared distances come from differences, so they are exact anywhere."""
 
 import numpy as np
 

@@ -95,7 +95,7 @@ class Partitions:
 def partitions_of(
     estimator: Any, X: Any, sample_weight: Any = None, *, reset: bool = True, accept_sparse: bool = False
 ) -> Partitions:
-    """Check an estimator's input as scikit-learn does. `reset` is True in `fit`, which records the columns."""
+    """Check an estimator's input as scikit-learn does. With `reset`, as in `fit`, record its columns."""
     if is_dask(X):
         from pwsc.estimators.dask_partitions import DaskPartitions
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pwsc.core.arrays import Floats, Indices
+from pwsc.core.block import starts_of
 from pwsc.core.names import is_sparse
 from pwsc.core.trimming import lowest_kept
 from pwsc.estimators.assignment import Assigned, Assignment, Nearest
@@ -39,13 +40,13 @@ class Summary(NamedTuple):
         if is_sparse(self.points):
             return self
         points, first, group = np.unique(self.points, axis=0, return_index=True, return_inverse=True)
-        return Summary(points, np.bincount(group.ravel(), self.weights), self.rows[first], self.is_whole)
+        return Summary(points, _sums(group.ravel(), self.weights), self.rows[first], self.is_whole)
 
 
 def summarise(
     data: Partitions, size: int, n_clusters: int, nearest: Nearest, outliers: float, rng: np.random.Generator
 ) -> Summary:
-    """About `size` rows on which `n_clusters` centres cost what they do on `data`, less `outliers` of weight."""
+    """About `size` rows on which `n_clusters` centres have nearly the trimmed cost they have on `data`."""
     if data.n_rows <= size:
         return _all_rows(data)
     n_anchors = min(2 * n_clusters + 16, _MOST_ANCHORS)
@@ -59,7 +60,7 @@ def summarise(
 
 
 def uniform_sample(data: Partitions, size: int, rng: np.random.Generator) -> Summary:
-    """Up to `size` rows, in order, each drawn in proportion to its weight from its own stretch of the data."""
+    """Up to `size` rows, in order, each drawn by weight from its own stretch of the data."""
     if data.n_rows <= size:
         return _all_rows(data)
     requests = _requests(np.zeros(1, np.int64), data.part_weights[None], np.array([size]), rng)
@@ -93,8 +94,8 @@ def _anchors(
     pilot: Summary, count: int, nearest: Nearest, outliers: float, rng: np.random.Generator
 ) -> tuple[Any, float]:
     """Rows drawn in batches by their capped cost, as in k-means||, and the mean such cost that is left."""
-    costs, chosen = np.full(len(pilot.rows), np.inf), []
-    mass = pilot.weights
+    costs, mass = np.full(len(pilot.rows), np.inf), pilot.weights
+    chosen: list[int] = []
     while len(chosen) < count and mass.any():
         batch = min(-(-count // _ANCHOR_ROUNDS), np.count_nonzero(mass))
         with np.errstate(divide="ignore", over="ignore"):
@@ -109,17 +110,17 @@ def _anchors(
 
 
 def _strata(unit: float, assigned: Assigned) -> Indices:
-    """Ring 0 holds the costs up to `unit`, and each further ring reaches twice as far as the one before."""
+    """Ring 0 holds the costs up to `unit`, and each further ring those up to twice the last one's."""
     with np.errstate(divide="ignore"):
         rings = np.clip(np.ceil(np.log2(assigned.costs) - np.log2(unit)), 0, _RINGS - 1)
-    return assigned.labels.astype(np.int64) * _RINGS + rings.astype(np.int64)
+    return np.asarray(rings + assigned.labels * _RINGS, np.int64)
 
 
 def _tally(unit: float, assigned: Assigned) -> tuple[Indices, Floats, Floats]:
     """The strata of a part, with their numbers of rows and their weights."""
     counted = assigned.weights > 0
     strata, group = np.unique(_strata(unit, assigned)[counted], return_inverse=True)
-    return strata, np.bincount(group).astype(np.float64), np.bincount(group, assigned.weights[counted])
+    return strata, np.bincount(group).astype(np.float64), _sums(group, assigned.weights[counted])
 
 
 def _joined(tallies: Sequence[tuple[Indices, Floats, Floats]]) -> tuple[Indices, Floats, Floats]:
@@ -149,16 +150,19 @@ def _allot(size: int, rings: Indices, counts: Floats, weights: Floats, outliers:
 
 def _requests(strata: Indices, weights: Floats, draws: Indices, rng: np.random.Generator) -> list[_Request]:
     """Lay each stratum's weight out through the parts, cut it into equal stretches, and draw once in each."""
-    pieces = []
-    for stratum, by_part, n_draws in zip(strata, weights, draws, strict=True):
-        ends = np.cumsum(by_part)
-        stretch = ends[-1] / n_draws
-        positions = (np.arange(n_draws) + rng.random(n_draws)) * stretch
-        parts = np.searchsorted(ends, np.minimum(positions, np.nextafter(ends[-1], 0)), side="right")
-        within = np.maximum(positions - (ends - by_part)[parts], 0.0)
-        pieces.append((parts, np.full(n_draws, stratum), within, np.full(n_draws, stretch)))
-    parts, *columns = map(np.concatenate, zip(*pieces, strict=True))
-    return [_Request(*(column[parts == part] for column in columns)) for part in range(weights.shape[1])]
+    ends = np.cumsum(weights, axis=1)
+    totals, n_parts = ends[:, -1], weights.shape[1]
+    owners = np.repeat(np.arange(len(strata)), draws)
+    shares = (np.arange(len(owners)) - starts_of(draws)[owners] + rng.random(len(owners))) / draws[owners]
+    # Stratum s spans s to s + 1 on one line, so that one search serves all.
+    line = (ends / totals[:, None] + np.arange(len(strata))[:, None]).ravel()
+    parts = np.searchsorted(line, np.minimum(owners + shares, np.nextafter(owners + 1, 0)), "right") % n_parts
+    within = np.maximum(shares * totals[owners] - (ends - weights)[owners, parts], 0.0)
+    stretches = totals / draws
+    by_part = np.split(
+        np.argsort(parts, kind="stable"), np.cumsum(np.bincount(parts, minlength=n_parts))[:-1]
+    )
+    return [_Request(strata[owners[some]], within[some], stretches[owners[some]]) for some in by_part]
 
 
 def _draw_uniformly(part: Part, request: _Request) -> tuple[Any, Floats, Indices]:
@@ -178,4 +182,8 @@ def _draw(part: Part, strata: Indices, request: _Request) -> tuple[Any, Floats, 
     before = np.concatenate([[0.0], np.cumsum(part.weights[order])])
     places = np.searchsorted(before, before[first] + request.positions, side="right") - 1
     rows, group = np.unique(order[np.clip(places, first, end - 1)], return_inverse=True)
-    return part.points[rows], np.bincount(group, request.weights).astype(np.float64), rows + part.start
+    return part.points[rows], _sums(group, request.weights), rows + part.start
+
+
+def _sums(groups: Indices, weights: Floats) -> Floats:
+    return np.bincount(groups, weights).astype(np.float64)

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable
 from functools import partial
-from time import perf_counter
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +17,7 @@ from pwsc.core.result import Progress, Result, relative_gap
 from pwsc.core.solver import Solver
 from pwsc.estimators.assignment import Assignment, outlier_weight, predicted_labels
 from pwsc.estimators.breathing import breathe
+from pwsc.estimators.clock import Clock
 from pwsc.estimators.conventions import column_scales, seed_from
 from pwsc.estimators.lloyd import refine
 from pwsc.estimators.nearest_mean import nearest_mean
@@ -93,7 +93,7 @@ class TrimmedKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         progress: Callable[[Progress], object] | None = None,
     ) -> Self:
         """`progress` is called as the work goes on, with the cost once there is one for all rows."""
-        clock = _Clock(self.time_limit, progress)
+        clock = Clock(self.time_limit, progress)
         data = partitions_of(self, X, sample_weight)
         self._check_settings(data.n_rows)
         outliers = outlier_weight(self.outliers, data)
@@ -131,7 +131,7 @@ class TrimmedKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         non_negative(self.tol, "tol")
 
     def _starting_centres(
-        self, data: Partitions, outliers: float, rng: np.random.Generator, clock: "_Clock"
+        self, data: Partitions, outliers: float, rng: np.random.Generator, clock: Clock
     ) -> Floats:
         """Solve a small summary, then refine on a larger one, which spares most passes over all rows."""
         size = self._summary_size(data.n_rows)
@@ -159,12 +159,12 @@ class TrimmedKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
             return n_rows
         return _SMALLEST_SUMMARY + _SUMMARY_ROWS_PER_CLUSTER * self.n_clusters
 
-    def _solve(self, summary: Summary, outliers: float, rng: np.random.Generator, clock: "_Clock") -> Result:
+    def _solve(self, summary: Summary, outliers: float, rng: np.random.Generator, clock: Clock) -> Result:
         k = min(self.n_clusters, len(summary.rows))
         result = solve(
             KMeansOutliers(summary.points, k, outliers=outliers, element_weights=summary.weights),
             LocalSearch(effort=0) if self.solver is None else self.solver,
-            time_limit=None if self.time_limit is None else _SOLVER_TIME_SHARE * clock.seconds_left(),
+            time_limit=clock.share(_SOLVER_TIME_SHARE),
             seed=int(rng.integers(2**31)),
             certify=self.certify and summary.is_whole,
             progress=lambda _: clock.is_up(None),
@@ -175,7 +175,7 @@ class TrimmedKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         if len(rows) == self.n_clusters:
             return rows
         warnings.warn(
-            f"found only {len(rows)} distinct points for n_clusters={self.n_clusters}, so some clusters are empty",
+            f"found only {len(rows)} distinct points, so some of the {self.n_clusters} clusters are empty",
             ConvergenceWarning,
             stacklevel=4,
         )
@@ -203,21 +203,6 @@ class TrimmedKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
 
     def _scaled(self, data: Partitions) -> Partitions:
         return data if self.scales_ is None else data.transformed(partial(np.multiply, 1 / self.scales_))
-
-
-class _Clock:
-    def __init__(self, time_limit: float | None, progress: Callable[[Progress], object] | None) -> None:
-        self._limit = np.inf if time_limit is None else non_negative(time_limit, "time_limit")
-        self._began, self._progress = perf_counter(), progress
-
-    def seconds_left(self) -> float:
-        return max(0.0, self._began + self._limit - perf_counter())
-
-    def is_up(self, cost: float | None) -> bool:
-        """Also reports progress."""
-        if self._progress:
-            self._progress(Progress(perf_counter() - self._began, cost, None))
-        return self.seconds_left() == 0
 
 
 def _trimmed_scales(data: Partitions, outlier_share: float, rng: np.random.Generator) -> Floats:
