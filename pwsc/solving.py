@@ -45,7 +45,7 @@ def solve(
             f"solve needs a Problem, such as Problem(system, k=3), not a {type(problem).__name__}"
         )
     solver = Auto() if solver is None else as_solver(solver)
-    if time_limit is not None:
+    if time_limit not in (None, float("inf")):
         non_negative(time_limit, "time_limit")
     first = None if start is None else problem.indices(start, "start")
     run = Run(problem, time_limit, seed, first, certify, progress)

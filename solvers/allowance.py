@@ -22,7 +22,7 @@ class Allowance:
         self.spent += work + CALL_OVERHEAD
 
     def share_used(self) -> float:
-        if self._seconds == 0 or self.work == 0:
+        if self._seconds == 0 or self.work <= 0:
             return 1.0
         return max(self.spent / self.work, (perf_counter() - self._began) / self._seconds)
 

@@ -10,8 +10,8 @@ from pwsc.core.model import Model
 from pwsc.core.run import Run
 from pwsc.core.threads import slices
 from pwsc.solvers.allowance import CALL_OVERHEAD, Allowance
-from pwsc.solvers.dual_kernels import OUT, Outcome, Pace
-from pwsc.solvers.relaxation import Node, Relaxation, rounding_share
+from pwsc.solvers.dual_kernels import OUT, Outcome
+from pwsc.solvers.relaxation import Node, Pace, Relaxation, rounding_share
 from pwsc.solvers.working_set import cut_level, highest, how_many_fit
 
 _BLOCK_ENTRIES = 9_000_000
@@ -20,9 +20,11 @@ _CORE_ENTRIES = 2_000_000
 _DEPTHS = (8, 4, 2)
 _CHUNKS_BETWEEN_POLLS = 64
 _WORK_PER_CALL = 5e7
-ROOT_PACE = Pace(iterations=40, patience=10, memory=0.8, shrink=0.6, grow=1.1, centred=True)
-_LOOK = ROOT_PACE._replace(iterations=1)
-_SMALLEST_STEP = 1e-3
+ROOT_PACE = Pace(iterations=50, patience=7)
+_LOOK = Pace(iterations=1, patience=1)
+_SMALL_STEP, _SMALLEST_STEP = 0.05, 1e-3
+# The share of the gap that a round of steps must close to be worth another.
+_CRAWL = 0.005
 _WORK_PER_ENTRY, _LEAST_WORK, _MOST_WORK = 200, 30 * CALL_OVERHEAD, 3e8
 
 
@@ -67,14 +69,14 @@ class Root:
         self.outcome: Outcome | None = None
         self._priced: Dual | None = None
         self._core, self._trust = self._chosen, 1.0
-        self._cut = self.model.floor
+        self._cut, self._is_crawling = self.model.floor, False
 
     @property
     def is_settled(self) -> bool:
         """Whether more steps would hardly lower the bound."""
         if self.node is None:
             return self._trust < _SMALLEST_STEP
-        return self.node.step < _SMALLEST_STEP or self.node.bound == -np.inf
+        return self._is_crawling or self.node.step < _SMALLEST_STEP or self.node.bound == -np.inf
 
     def tighten(self, allowance: Allowance) -> None:
         if self.run.seconds_left() == 0 and self.model.n_entries > _COMFORTABLE_ENTRIES:
@@ -89,9 +91,18 @@ class Root:
                 self._tune_on_core(allowance)
             if self.relaxation is None or self.node is None:
                 return
+        before = self.node.bound
         self.outcome = self._descend(self.relaxation, self.node, allowance)
+        gap = self.node.bound - self.run.incumbent
+        self._is_crawling = self.node.step < _SMALL_STEP and before - self.node.bound < _CRAWL * gap
         self.level = self.node.level
         self.run.tighten(self.relaxation.rounded(self.node.bound))
+
+    def promise(self) -> Floats:
+        """For each set of the relaxation, how likely it is to be in a better choice; -inf if it cannot be."""
+        assert self.relaxation and self.node
+        bounds = self.relaxation.bounds_if_chosen(self.node)
+        return np.where((self.node.usage > 0.01) & (bounds > -np.inf), np.inf, bounds)
 
     def price(self, level: Floats, allowance: Allowance) -> Dual | None:
         """The bound at `level` from the gains of all sets that are left; None if time runs out."""

@@ -36,17 +36,14 @@ class Descent:
             search.start_from(self.chosen)
             search.descend(self.allowance)
             self.consider(search.best)
-            is_exact = search.best_score <= (
-                self.score.served,
-                self.score.utility + 1e-9 * abs(self.score.utility),
-            )
+            is_flattered = self.is_flattered_by(search)
             is_settled = self.score <= (before.served, before.utility + tolerance * abs(before.utility))
             if self.allowance.run.should_stop():
                 return
-            if is_settled and not is_exact and self.depth <= len(self.chosen):
+            if is_settled and is_flattered:
                 self.deepen()
             elif len(search.sets) >= len(self.promising) + len(self.model.forced):
-                if is_exact or is_settled:
+                if is_settled or not is_flattered:
                     return
             elif (is_settled and round_number > 0) or not self.screen():
                 return
@@ -65,6 +62,10 @@ class Descent:
         self.allowance.spend(len(pool) * model.rows.mean_set_size / 2 + self.search.sweep_work)
         return self.search
 
+    def focus(self, promising: Indices) -> None:
+        """Search only these optional sets from now on, the most promising first."""
+        self.promising, self.search = promising, None
+
     def consider(self, chosen: Indices) -> bool:
         """Move to `chosen` if it truly is better."""
         if len(chosen) == len(self.chosen) and np.array_equal(np.sort(chosen), np.sort(self.chosen)):
@@ -75,9 +76,13 @@ class Descent:
         self.chosen, self.ranking, self.score = chosen, ranking, score
         return True
 
+    def is_flattered_by(self, search: SwapSearch) -> bool:
+        """Whether the search believes in a better choice only because of its cut level."""
+        served, utility = self.score
+        return self.depth <= len(self.chosen) and search.best_score > (served, utility + 1e-5 * abs(utility))
+
     def deepen(self) -> None:
-        """The cut level misled the search, so lower it."""
-        self.depth *= 2
+        self.depth, self.search = 2 * self.depth, None
         self.ranking = self.model.rows.rank(self.chosen, self.depth)
 
     def screen(self) -> bool:

@@ -15,6 +15,11 @@ FREE, IN, OUT = range(3)
 MASS, FLOOR, BASE, CEILING, LEVEL, RAISED, SLOPE, SCALE = range(8)
 # Rows of Relaxed.sets. IF_IN is the bound with the set forced in.
 COST, PRICE, GROSS_GAIN, NET_GAIN, IF_IN = range(5)
+# Rows of a node's momentum: running means of each element's slope, and of its square.
+HEADING, UNREST = range(2)
+
+_MEMORY, _LONG_MEMORY = 0.7, 0.9
+_SHRINK, _GROW, _LARGEST_STEP = 0.6, 1.05, 1.5
 
 
 class Relaxed(NamedTuple):
@@ -35,17 +40,6 @@ class Relaxed(NamedTuple):
     scratch: Floats
 
 
-class Pace(NamedTuple):
-    iterations: int
-    patience: int
-    """Steps without a better bound before the step shrinks."""
-    memory: float
-    """The share of the last direction in the next."""
-    shrink: float
-    grow: float
-    centred: bool
-
-
 class Outcome(NamedTuple):
     bound: float
     step: float
@@ -62,16 +56,18 @@ def refine(
     columns: Block,
     status: AnyArray,
     best_level: Floats,
-    direction: Floats,
+    momentum: Floats,
     usage: Floats,
     step: float,
-    pace: Pace,
+    iterations: int,
+    patience: int,
     target: float,
     cutoff: float,
 ) -> Outcome:
     """Lower the node's bound, then fix the sets that it decides. Bounds up to `cutoff` hold nothing better.
 
     `columns` lists each element's sets, heaviest first. `usage` is each set's running share of being picked.
+    The step shrinks after `patience` iterations without a better bound.
     """
     elements = problem.elements
     n_free, n_in, fixed_cost, fixed_size, budget = _enter(problem, space, columns, status)
@@ -82,29 +78,23 @@ def refine(
     for element in range(len(best_level)):
         elements[LEVEL, element] = best_level[element]
     leave, enter, candidate_size = 0.0, 0.0, n_in
-    for _ in range(pace.iterations):
+    for _ in range(iterations):
         total, size, cut, cut_share = _sum_levels(problem)
-        work += _sum_gains(problem, space, columns, n_free) + 8 * n_free + 8 * len(best_level)
+        work += _sum_gains(problem, space, columns, n_free) + 10 * n_free + 20 * len(best_level)
         gain, gain_size, over_share = select(space, n_free, need, room, budget)
         bound = total + gain - fixed_cost + problem.rounding * (size + gain_size + fixed_size)
         stalled += 1
         if bound < best:
-            step *= pace.grow if best < np.inf else 1.0
-            step = min(step, 2.0)
+            step = min(step * _GROW, _LARGEST_STEP) if best < np.inf else step
             best, stalled = bound, 0
             leave, enter = margins(space, n_free, need, room)
             candidate_size = _remember(problem, space, best_level, n_free, n_in)
             if best <= cutoff or n_free == 0:
                 break
-        elif stalled >= pace.patience:
-            step, stalled = step * pace.shrink, 0
-        work += _find_slope(problem, space, usage, n_free, cut, cut_share, over_share, pace.memory)
-        if pace.centred:
-            for element in range(len(best_level)):
-                elements[LEVEL, element] = best_level[element]
-        if not _move_levels(
-            problem, direction, step * ((best if pace.centred else bound) - target), pace.memory
-        ):
+        elif stalled >= patience:
+            step, stalled = step * _SHRINK, 0
+        work += _find_slope(problem, space, usage, n_free, cut, cut_share, over_share)
+        if not _move_levels(problem, momentum, step * (bound - target)):
             step = 0.0
             break
     if best <= cutoff:
@@ -217,7 +207,6 @@ def _find_slope(
     cut: float,
     cut_share: float,
     over_share: float,
-    memory: float,
 ) -> int:
     """Per element, the share of it that is kept less the number of picked sets that exceed its level."""
     elements, rows, work = problem.elements, problem.rows, 0
@@ -225,12 +214,12 @@ def _find_slope(
         level = elements[LEVEL, element]
         elements[SLOPE, element] = 1.0 if level > cut else cut_share if level == cut else 0.0
     for place in range(n_free):
-        usage[np.uint64(problem.free[place])] *= 0.9
+        usage[np.uint64(problem.free[place])] *= _LONG_MEMORY
     for which in range(OVER, WITHIN + 1):
         share = over_share if which == OVER else 1 - over_share
         for pick in range(space.n_picks[which]):
             index = problem.free[space.picks[which, pick]]
-            usage[index] += 0.1 * share
+            usage[index] += (1 - _LONG_MEMORY) * share
             work += rows.starts[index + 1] - rows.starts[index]
             for entry in range(np.uint64(rows.starts[index]), np.uint64(rows.starts[index + 1])):
                 member = rows.elements[entry]
@@ -239,22 +228,42 @@ def _find_slope(
 
 
 @lean_kernel
-def _move_levels(problem: Relaxed, direction: Floats, drop: float, memory: float) -> bool:
-    """Step so that the bound would fall by `drop` if it were linear. Returns False at an optimum."""
-    elements, norm, slope_norm = problem.elements, 0.0, 0.0
-    for element in range(len(direction)):
-        slope, level = elements[SLOPE, element], elements[LEVEL, element]
-        at_base, at_ceiling = level <= elements[BASE, element], level >= elements[CEILING, element]
-        heading = memory * direction[element] + (1 - memory) * slope
-        if (at_base and heading > 0) or (at_ceiling and heading < 0):
-            heading = 0.0
-        direction[element] = heading
-        norm += elements[MASS, element] * elements[SCALE, element] * heading * heading
-        slope_norm += elements[MASS, element] * (0.0 if at_base and slope > 0 else slope * slope)
+def _move_levels(problem: Relaxed, momentum: Floats, drop: float) -> bool:
+    """Step so that the bound would fall by about `drop` if it were linear. Returns False at an optimum.
+
+    An element moves in proportion to its distance from its ceiling, and less the more its slope swings, so
+    that dense and sparse regions converge together.
+    """
+    elements, size = problem.elements, problem.elements.shape[1]
+    mean_depth, norm, slope_norm = 0.0, 0.0, 0.0
+    for element in range(size):
+        depth = elements[CEILING, element] - elements[RAISED, element]
+        elements[SCALE, element] = depth if depth > 0 else 0.0
+        mean_depth += elements[SCALE, element] / size
+    for element in range(size):
+        level = elements[LEVEL, element]
+        most = 0.0 if level <= elements[BASE, element] else np.inf
+        least = 0.0 if level >= elements[CEILING, element] else -np.inf
+        slope = elements[SLOPE, element]
+        heading = max(min(_MEMORY * momentum[HEADING, element] + (1 - _MEMORY) * slope, most), least)
+        unrest = _LONG_MEMORY * momentum[UNREST, element] + (1 - _LONG_MEMORY) * slope * slope
+        scale = (elements[SCALE, element] / mean_depth + 0.3 if mean_depth > 0 else 1.0) / np.sqrt(
+            unrest + 0.3
+        )
+        momentum[HEADING, element], momentum[UNREST, element], elements[SCALE, element] = (
+            heading,
+            unrest,
+            scale,
+        )
+        squared_slope = elements[MASS, element] * min(slope, most) ** 2
+        norm += scale * (
+            _MEMORY * elements[MASS, element] * heading * heading + (1 - _MEMORY) * squared_slope
+        )
+        slope_norm += squared_slope
     if slope_norm == 0:
         return False
-    for element in range(len(direction) if norm > 0 else 0):
-        elements[LEVEL, element] -= drop / norm * elements[SCALE, element] * direction[element]
+    for element in range(size):
+        elements[LEVEL, element] -= drop / norm * elements[SCALE, element] * momentum[HEADING, element]
     return True
 
 

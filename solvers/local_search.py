@@ -9,6 +9,7 @@ from pwsc.core.problem import Problem
 from pwsc.core.run import Run
 from pwsc.core.solver import Solver
 from pwsc.solvers.allowance import CALL_OVERHEAD, Allowance
+from pwsc.solvers.annealing import Annealer
 from pwsc.solvers.descent import Descent
 from pwsc.solvers.greedy import greedy_choices
 from pwsc.solvers.plain_moves import search_by_scoring
@@ -17,8 +18,6 @@ _GREEDY_START_ENTRIES = 300_000
 _QUICK_TOLERANCE = 1e-3
 _WORK_PER_ENTRY, _LEAST_WORK, _MOST_WORK = 150, 40 * CALL_OVERHEAD, 3e8
 _SCORED_MOVES = 10_000
-_FIRST_SWEEPS = 12
-_HEAT_RANGE = (0.02, 0.3)
 
 
 @frozen
@@ -55,36 +54,6 @@ def descend(run: Run, tolerance: float = 0.0) -> Descent:
         descent.run(tolerance)
     run.offer(descent.chosen)
     return descent
-
-
-class Annealer:
-    """Rounds of annealing from the best choice, at varying heat, each longer than the last."""
-
-    def __init__(self, descent: Descent) -> None:
-        self.descent, self.sweeps = descent, float(_FIRST_SWEEPS)
-
-    def improve(self, allowance: Allowance) -> None:
-        descent, run = self.descent, allowance.run
-        while not allowance.is_over():
-            if run.best is not None and run.score > descent.score:
-                descent.consider(run.best)
-            search = descent.search
-            if search is None or not search.holds(descent.chosen):
-                search = descent.rebuild_search()
-            work = min(
-                self.sweeps * (2 * search.sweep_work + CALL_OVERHEAD), allowance.work - allowance.spent
-            )
-            cooling = Allowance(run, work, time_share=0.95)
-            search.anneal(descent.chosen, float(np.exp(descent.rng.uniform(*np.log(_HEAT_RANGE)))), cooling)
-            allowance.spend(cooling.spent)
-            self.sweeps *= 1.25
-            if search.best_score > descent.score:
-                if descent.consider(search.best):
-                    run.offer(descent.chosen)
-                elif search.best_score.utility > descent.score.utility + 1e-6 * abs(descent.score.utility):
-                    if descent.depth <= len(descent.chosen):
-                        descent.deepen()
-                        descent.search = None
 
 
 def _first_choice(model: Model, run: Run) -> Indices:

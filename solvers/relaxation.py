@@ -2,6 +2,7 @@
 
 import math
 from copy import copy
+from typing import NamedTuple
 
 import numpy as np
 from attrs import define, evolve
@@ -12,7 +13,7 @@ from pwsc.core.model import Model
 from pwsc.solvers import dual_kernels as dual
 from pwsc.solvers.allowance import Allowance
 from pwsc.solvers.columns import narrowed, sorted_columns
-from pwsc.solvers.dual_kernels import FREE, IN, OUT, Outcome, Pace, Relaxed, refine
+from pwsc.solvers.dual_kernels import FREE, IN, OUT, Outcome, Relaxed, refine
 from pwsc.solvers.selection import Selection
 
 _NARROWING_SHARE = 0.7
@@ -24,29 +25,33 @@ def rounding_share(model: Model, n_sets: int) -> float:
     return (model.n_elements + min(model.max_sets, n_sets) + 16) * float(np.finfo(float).eps)
 
 
+class Pace(NamedTuple):
+    iterations: int
+    patience: int
+    """Iterations without a better bound before the step shrinks."""
+
+
 @define(eq=False)
 class Node:
     """Decisions on the sets of a relaxation, with the state of the subgradient method under them."""
 
     status: AnyArray
     level: Floats
-    direction: Floats
+    momentum: Floats
     usage: Floats
     columns: Block
     n_in_columns: int
     """How many sets were free when `columns` was narrowed."""
     n_free: int
     bound: float = np.inf
-    step: float = 1.0
+    step: float = 0.5
 
-    def child(self, sets: Indices | int = np.empty(0, np.int64), decision: int = IN) -> "Node":  # noqa: B008
-        status = self.status.copy()
-        status[sets] = decision
+    def copy(self) -> "Node":
         return evolve(
             self,
-            status=status,
+            status=self.status.copy(),
             level=self.level.copy(),
-            direction=self.direction.copy(),
+            momentum=self.momentum.copy(),
             usage=self.usage.copy(),
         )
 
@@ -58,7 +63,7 @@ class Relaxation:
         self.model, self.sets = model, sets
         floor, size = np.maximum(level, model.floor), len(sets)
         elements, set_data = np.zeros((8, model.n_elements)), np.zeros((5, size))
-        elements[dual.MASS], elements[dual.FLOOR], elements[dual.SCALE] = model.mass, floor, 1.0
+        elements[dual.MASS], elements[dual.FLOOR] = model.mass, floor
         set_data[dual.COST], set_data[dual.PRICE] = cost, model.prices[sets]
         self.problem = Relaxed(
             model.min_sets,
@@ -98,7 +103,7 @@ class Relaxation:
         status = np.full(len(self.sets), FREE, np.int8)
         status[np.searchsorted(self.sets, self.model.forced)] = IN
         size = len(status)
-        return Node(status, level.copy(), np.zeros(len(level)), np.zeros(size), self.columns, size, size)
+        return Node(status, level.copy(), np.zeros((2, len(level))), np.zeros(size), self.columns, size, size)
 
     def cutoff(self, incumbent: float) -> float:
         """Bounds up to this hold nothing better than `incumbent`, rounding errors aside."""
@@ -117,17 +122,23 @@ class Relaxation:
         cutoff, target = self.cutoff(incumbent), incumbent
         if incumbent == -np.inf:
             target = 1.1 * self.hopeless if self.hopeless < -1e-299 else -1.0
-        state = (node.columns, node.status, node.level, node.direction, node.usage, node.step)
-        outcome = refine(self.problem, self._space, *state, pace, target, cutoff)
+        state = (node.columns, node.status, node.level, node.momentum, node.usage, node.step)
+        outcome = refine(self.problem, self._space, *state, *pace, target, cutoff)
         allowance.spend(outcome.work)
         node.bound = min(node.bound, outcome.bound) if min(node.bound, outcome.bound) > cutoff else -np.inf
         node.step, node.n_free = outcome.step, outcome.n_free
-        # Disjointness is propagated through the columns, so they must then keep the sets that are in.
-        if 0 < node.n_free < _NARROWING_SHARE * node.n_in_columns and not self.model.disjoint:
+        if 0 < node.n_free < _NARROWING_SHARE * node.n_in_columns:
             allowance.spend(2 * len(node.columns.weights))
-            node.columns = narrowed(node.columns, node.status == FREE, self.problem.elements[dual.BASE])
-            node.n_in_columns = node.n_free
+            self.narrow(node, self.problem.elements[dual.BASE])
         return outcome
+
+    def narrow(self, node: Node, base: Floats | None = None) -> None:
+        """Shorten the node's columns to the free sets, and to entries above `base`."""
+        # Disjointness is propagated through the columns, so they must then keep the sets that are in.
+        if not self.model.disjoint:
+            is_free = node.status == FREE
+            node.columns = narrowed(node.columns, is_free, self.model.floor if base is None else base)
+            node.n_in_columns = np.count_nonzero(is_free)
 
     def candidate(self, outcome: Outcome) -> Indices:
         """The sets that the relaxation picked at its best bound in the last `refine`."""

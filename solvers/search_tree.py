@@ -8,11 +8,11 @@ import numpy as np
 
 from pwsc.core.arrays import Indices
 from pwsc.solvers.allowance import Allowance
-from pwsc.solvers.dual_kernels import FREE, IN, OUT, Pace
-from pwsc.solvers.relaxation import Node, Relaxation
+from pwsc.solvers.dual_kernels import FREE, IN, OUT
+from pwsc.solvers.relaxation import Node, Pace, Relaxation
 
-NODE_PACE = Pace(iterations=30, patience=5, memory=0.7, shrink=0.6, grow=1.1, centred=True)
-NODE_STEP = 0.5
+NODE_PACE = Pace(iterations=30, patience=5)
+NODE_STEP = 0.3
 _NODES_PER_PLUNGE = 100
 _WAITING_BYTES = 2e8
 
@@ -21,8 +21,8 @@ class SearchTree:
     """Depth-first plunges, each from the open node with the best bound, so that the overall bound falls."""
 
     def __init__(self, relaxation: Relaxation, root: Node, offer: Callable[[Indices], object]) -> None:
-        self.relaxation, self.root, self.offer = relaxation, root, offer
-        self._stack = [root.child()]
+        self.relaxation, self.root, self.offer = relaxation, root.copy(), offer
+        self._stack = [root.copy()]
         self._waiting: list[tuple[float, int, Node]] = []
         self._ticket = count()
         self._most_waiting = _WAITING_BYTES / (9 * len(root.status) + 16 * len(root.level) + 600)
@@ -60,8 +60,8 @@ class SearchTree:
         if node.n_free < was_free // 2:
             return [node]
         index = int(np.argmin(np.where(node.status == FREE, np.abs(node.usage - 0.5), np.inf)))
-        taken = node.child(index, IN)
-        node.status[index] = OUT
+        taken = node.copy()
+        taken.status[index], node.status[index] = IN, OUT
         return [node, taken]
 
     def _end_plunge(self) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pwsc.core.arrays import Floats, Indices
+from pwsc.core.arrays import Flags, Floats, Indices
 from pwsc.core.block import Block
 from pwsc.core.model import Model, Score
 from pwsc.solvers import swap_state as layout
@@ -50,8 +50,8 @@ class SwapSearch:
         """The score of `best` on the working set, which may flatter it."""
         return Score(-self._state.totals[layout.RECORD_UNSERVED], self._state.totals[layout.RECORD_UTILITY])
 
-    def holds(self, sets: Indices) -> bool:
-        return bool((self._row_of[sets] >= 0).all())
+    def holds(self, sets: Indices) -> Flags:
+        return self._row_of[sets] >= 0
 
     def start_from(self, chosen: Indices, penalty_factor: float = _DESCENT_PENALTY) -> None:
         """`chosen` must be in the pool and break no option, but it may be too small."""

@@ -12,9 +12,16 @@ Indices: TypeAlias = NDArray[np.int64]
 Flags: TypeAlias = NDArray[np.bool_]
 AnyArray: TypeAlias = NDArray[Any]
 
+LARGEST_VALUE = 1e150
+"""Beyond this, products and sums of values could overflow."""
+
 
 def as_floats(values: Any, what: str) -> Floats:
     """Writable contiguous float64: any other layout would compile each kernel again."""
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.astype(np.float64).filled(np.nan)
+    if getattr(getattr(values, "dtype", None), "kind", "") == "c":
+        raise ValueError(f"{what} must hold real numbers, not complex ones")
     try:
         return np.require(values, np.float64, ["C", "W", "E"])
     except (TypeError, ValueError) as error:
@@ -45,4 +52,6 @@ def non_negative(value: Any, what: str) -> float:
 
 
 def describe(number: float) -> str:
+    if LARGEST_VALUE < abs(float(number)) < math.inf:
+        return f"{number:g}, beyond the limit of {LARGEST_VALUE:g}"
     return "NaN (a blank)" if math.isnan(number) else f"{number:g}"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pwsc.core.arrays import Floats, Indices, describe
+from pwsc.core.arrays import LARGEST_VALUE, Floats, Indices, describe
 from pwsc.core.block import Block
 from pwsc.core.compiled import kernel
 from pwsc.core.names import Axis
@@ -25,7 +25,7 @@ def check_block(block: Block, rows: Indices, floor: Floats, sets: Axis, elements
     element, weight = int(block.elements.view(np.int32)[entry]), block.weights[entry]
     if not 0 <= element < elements.size:
         raise ValueError(f"{owner} has an element index out of range: they run from 0 to {elements.size - 1}")
-    if not np.isfinite(weight):
+    if not abs(weight) <= LARGEST_VALUE:
         raise ValueError(f"{owner} gives {elements.label(element)} the weight {describe(weight)}")
     if weight < 0 <= floor[element]:
         raise ValueError(f"{owner} gives {elements.label(element)} the negative weight {weight:g}")
@@ -37,7 +37,7 @@ def _first_bad_entry(block: Block, floor: Floats, last_row: Indices) -> int:
     for row in range(len(block.starts) - 1):
         for entry in range(block.starts[row], block.starts[row + 1]):
             element, weight = block.elements[entry], block.weights[entry]
-            if element >= len(floor) or last_row[element] == row or not abs(weight) < np.inf:
+            if element >= len(floor) or last_row[element] == row or not abs(weight) <= LARGEST_VALUE:
                 return entry
             if weight < 0 and floor[element] >= 0:
                 return entry

@@ -4,7 +4,7 @@ from copy import copy
 
 import numpy as np
 
-from pwsc.core.arrays import AnyArray, Floats, Indices, describe
+from pwsc.core.arrays import LARGEST_VALUE, AnyArray, Floats, Indices, describe
 from pwsc.core.block import Block
 from pwsc.core.dense_filter import dense_entries_above, dense_gains
 from pwsc.core.names import Axis
@@ -12,7 +12,7 @@ from pwsc.core.system import BulkSystem, SetSystem
 from pwsc.core.threads import parallel_map, slices
 
 _COPIED_CELLS = 4_000_000
-_CELLS_PER_CHECK = 2_000_000
+_CELLS_PER_CHECK = 1_000_000
 _SYMMETRY_PROBES = 1000
 
 
@@ -59,17 +59,24 @@ class DenseSystem(BulkSystem):
 def _check_values(matrix: AnyArray, sets: Axis, elements: Axis, is_cost: bool) -> None:
     stored = matrix.T if matrix.flags.f_contiguous else matrix
 
+    lowest = -LARGEST_VALUE if is_cost else 0.0
+
+    def are_valid(values: AnyArray) -> AnyArray:
+        wide = values.astype(np.float64, copy=False)
+        return np.asarray((wide >= lowest) & ((wide <= LARGEST_VALUE) | (is_cost & (wide == np.inf))))
+
     def is_valid(rows: slice) -> bool:
-        return bool(
-            stored[rows].min() > -np.inf
-            if is_cost
-            else 0 <= stored[rows].min() <= stored[rows].max() < np.inf
-        )
+        values = stored[rows]
+        if not float(values.min()) >= lowest:
+            return False
+        # A finite float32 is never too large.
+        if is_cost and values.dtype == np.float32:
+            return True
+        return float(values.max()) <= LARGEST_VALUE or bool(are_valid(values).all())
 
     if all(parallel_map(is_valid, slices(len(stored), max(1, _CELLS_PER_CHECK // stored.shape[1])))):
         return
-    valid = matrix > -np.inf if is_cost else np.isfinite(matrix) & (matrix >= 0)
-    row, column = divmod(int(np.argmin(valid)), elements.size)
+    row, column = divmod(int(np.argmin(are_valid(matrix))), elements.size)
     value = matrix[row, column]
     kind = "cost" if is_cost else "negative weight" if value < 0 else "weight"
     raise ValueError(f"{sets.label(row)} gives {elements.label(column)} the {kind} {describe(value)}")

@@ -6,11 +6,13 @@ from pwsc.core.errors import TooLargeError
 
 # The rest is left for the input, temporaries and other programs.
 _USABLE_SHARE = 0.5
+_BYTES_PER_ITEM = 200
+_TOTAL_BYTES = psutil.virtual_memory().total
 
 
 def memory_shortage(n_bytes: float, what: str) -> str | None:
     """Why `what` does not fit in this machine's memory, or None if it does."""
-    limit = _USABLE_SHARE * psutil.virtual_memory().total
+    limit = _USABLE_SHARE * _TOTAL_BYTES
     if n_bytes <= limit:
         return None
     return (
@@ -21,3 +23,11 @@ def memory_shortage(n_bytes: float, what: str) -> str | None:
 def require_memory(n_bytes: float, what: str, way_out: str) -> None:
     if shortage := memory_shortage(n_bytes, what):
         raise TooLargeError(f"{shortage}; {way_out}")
+
+
+def require_room_for(n_sets: int, n_elements: int) -> None:
+    """Solvers keep a few dozen numbers per set and per element, whatever the members are."""
+    what = f"a problem with {n_sets:,} sets and {n_elements:,} elements"
+    require_memory(
+        _BYTES_PER_ITEM * (n_sets + n_elements), what, "leave out the empty ones, or take a sample"
+    )

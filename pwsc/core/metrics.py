@@ -12,6 +12,7 @@ from pwsc.core.names import Axis, is_sparse, labels_of
 Metric: TypeAlias = str | Callable[..., float]
 
 EARTH_RADIUS_KM = 6371.0088
+_LARGEST_COORDINATE = 1e70
 
 
 def checked_points(points: Any, what: str = "X") -> Any:
@@ -24,17 +25,21 @@ def checked_points(points: Any, what: str = "X") -> Any:
     else:
         matrix = as_matrix(np.reshape(np.asarray(points), (-1, 1)) if np.ndim(points) == 1 else points, what)
     values = matrix.data if is_sparse(matrix) else matrix
-    if values.size and not -np.inf < values.min() <= values.max() < np.inf:
-        first = int(np.argmin(np.isfinite(values)))
+    if (
+        values.size
+        and not -_LARGEST_COORDINATE <= float(values.min()) <= float(values.max()) <= _LARGEST_COORDINATE
+    ):
+        first = int(np.argmin(np.abs(values, dtype=np.float64) <= _LARGEST_COORDINATE))
         row, column = (
             [axis[first] for axis in matrix.tocoo().coords]
             if is_sparse(matrix)
             else divmod(first, matrix.shape[1])
         )
         rows, columns = Axis("row", matrix.shape[0], row_names), Axis("column", matrix.shape[1], column_names)
-        raise ValueError(
-            f"{what} has {describe(matrix[row, column])} in {rows.label(row)}, {columns.label(column)}"
-        )
+        value = matrix[row, column]
+        limit = f"; the limit is {_LARGEST_COORDINATE:g}" if np.isfinite(value) else ""
+        text = f"{value:g}" if limit else describe(value)
+        raise ValueError(f"{what} has {text} in {rows.label(row)}, {columns.label(column)}{limit}")
     return matrix
 
 

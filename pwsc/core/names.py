@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pwsc.core.arrays import Floats, Indices, as_floats, describe
+from pwsc.core.arrays import LARGEST_VALUE, Floats, Indices, as_floats, describe
 
 
 def is_pandas(value: object, kind: str) -> bool:
@@ -22,7 +22,9 @@ def is_sparse(value: object) -> bool:
 
 
 def labels_of(table: Any) -> tuple[list[Hashable] | None, list[Hashable] | None]:
-    """The row and column labels of a DataFrame; None for anything else."""
+    """The row and column labels of a DataFrame or Series; None where there are none."""
+    if is_pandas(table, "Series"):
+        return table.index.tolist(), None
     return (table.index.tolist(), table.columns.tolist()) if is_pandas(table, "DataFrame") else (None, None)
 
 
@@ -71,8 +73,8 @@ class Axis:
     def amounts(self, values: Any, what: str, default: float | None = None) -> Floats:
         """Like `align`, for numbers that must be finite and not negative."""
         array = self.align(values, what, default)
-        if not (array.min() >= 0 and array.max() < np.inf):
-            index = int(np.argmin(np.isfinite(array) & (array >= 0)))
+        if not (array.min() >= 0 and array.max() <= LARGEST_VALUE):
+            index = int(np.argmin((array <= LARGEST_VALUE) & (array >= 0)))
             raise ValueError(
                 f"{what} must be finite and not negative, but {self.label(index)} has {describe(array[index])}"
             )

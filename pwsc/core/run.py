@@ -42,6 +42,7 @@ class Run:
         self._began = perf_counter()
         self._deadline = np.inf if time_limit is None else self._began + time_limit
         self._progress, self._next_report = progress, 0.0
+        self._is_stopped = False
         self._history: list[Progress] = []
         self._ranking: Ranking | None = None
         self._lock = threading.RLock()
@@ -67,7 +68,7 @@ class Run:
 
     def seconds_left(self) -> float:
         """Infinite without a time limit."""
-        return max(0.0, self._deadline - perf_counter())
+        return 0.0 if self._is_stopped else max(0.0, self._deadline - perf_counter())
 
     def is_proved(self) -> bool:
         """Whether the bound has met the best answer, or shown that there is none."""
@@ -77,6 +78,10 @@ class Run:
         """Whether time is up or nothing is left to find. Call it often: it also reports progress."""
         self._report()
         return self.is_proved() or self.seconds_left() == 0
+
+    def stop(self) -> None:
+        """End the solve as if time were up."""
+        self._is_stopped = True
 
     @contextmanager
     def time_share(self, share: float) -> Iterator[None]:

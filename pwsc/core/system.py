@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from pwsc.core.arrays import Floats, Indices, as_floats, whole_number
 from pwsc.core.block import Block, starts_of
+from pwsc.core.memory import require_room_for
 from pwsc.core.names import Axis
 
 
@@ -87,6 +88,7 @@ class SetSystem(ABC):
                 raise TypeError(f"{type(self).__name__} must set {size}")
             if whole_number(getattr(self, size), size, minimum=0) == 0:
                 raise ValueError(f"the problem is empty: it has no {noun}s")
+        require_room_for(int(self.n_sets), int(self.n_elements))
         return (
             Axis(self.set_noun, int(self.n_sets), self.set_names),
             Axis(self.element_noun, int(self.n_elements), self.element_names),
