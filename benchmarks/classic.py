@@ -15,7 +15,7 @@ from pwsc.problems import MaxCoverage, PMedian, SetCover
 from pwsc.solvers import BranchAndBound, CpSat
 
 # Some published values are rounded to a few decimals.
-SAME_VALUE = 1e-6
+SAME_VALUE = 1e-3
 CP_SAT_INSTANCES = 10
 HIGHS_INSTANCES = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 13, 15, 16)
 HIGHS_SECONDS = 60
@@ -34,7 +34,7 @@ def excess(result, row):
 
 
 def matches(result, row):
-    return abs(excess(result, row)) <= 100 * SAME_VALUE
+    return abs(result.objective - float(row["value"])) <= SAME_VALUE
 
 
 def warm_up(problem, solver=None):
@@ -119,7 +119,7 @@ def print_families(title, rows, family_of, problem_of, time_limit):
         return (
             name,
             len(solved),
-            sum(percent <= 100 * SAME_VALUE for percent in excesses),
+            sum(matches(result, row) for result, row in solved),
             sum(result.status == "optimal" for result, _ in solved),
             fmean(excesses),
             max(excesses),
