@@ -20,6 +20,7 @@ from pwsc.solvers.local_search import LocalSearch
 from pwsc.solving import solve
 
 _DEEPEST_BREATH, _MOST_BREATHS = 5, 20
+_PAIRS_IN_ALL_BREATHS = 30_000_000
 _STEPS_IN, _STEPS_OUT, _STEPS_IF_APART = 5, 20, 2
 _TOLERANCE = 1e-4
 
@@ -41,7 +42,7 @@ def breathe(
     centres, cost, n_steps = settled(centres, _STEPS_OUT)
     # Centres that settle at once are in clusters that lie apart, where the solver's choice is hard to beat.
     depth = _DEEPEST_BREATH if n_steps > _STEPS_IF_APART else 1
-    for _ in range(_MOST_BREATHS):
+    for _ in range(min(_MOST_BREATHS, _PAIRS_IN_ALL_BREATHS // (k * len(sample.rows)))):
         if depth == 0 or cost == 0 or should_stop():
             break
         more = settled(np.vstack([centres, _offshoots(sample, centres, outliers, depth, rng)]), _STEPS_IN)[0]

@@ -13,6 +13,7 @@ from dask.highlevelgraph import HighLevelGraph
 
 from pwsc.core.arrays import AnyArray, Floats, as_floats, describe
 from pwsc.core.block import starts_of
+from pwsc.core.metrics import checked_points
 from pwsc.core.names import Axis
 from pwsc.estimators.partitions import (
     Output,
@@ -41,7 +42,7 @@ class DaskPartitions(Partitions):
         self.n_columns = surveys[0].n_columns
         if self.n_rows == 0 or self.n_columns == 0:
             raise ValueError("X is empty")
-        _refuse_blanks(surveys, self.starts, Axis("column", self.n_columns, getattr(X, "columns", None)))
+        _refuse_bad_cells(surveys, self.starts, Axis("column", self.n_columns, getattr(X, "columns", None)))
         weights = self._weight_blocks(sample_weight)
         self.parts = self._tasks(_part, blocks, weights, self.starts[:-1].tolist())
         self.part_weights, self.has_whole_weights = np.diff(self.starts).astype(np.float64), True
@@ -93,7 +94,7 @@ class DaskPartitions(Partitions):
 class _Survey(NamedTuple):
     n_rows: int
     n_columns: int
-    first_blank: tuple[int, int, float] | None
+    bad_cell: tuple[int, int, float] | None
 
 
 def _blocks_of(X: Any) -> list[Any]:
@@ -113,18 +114,21 @@ def _as_points(block: Any) -> AnyArray:
 def _survey(block: Any) -> _Survey:
     points = _as_points(block)
     n_rows, n_columns = points.shape
-    finite = np.isfinite(points)
-    if finite.all():
-        return _Survey(n_rows, n_columns, None)
-    row, column = divmod(int(finite.argmin()), n_columns)
-    return _Survey(n_rows, n_columns, (row, column, float(points[row, column])))
+    try:
+        if points.size:
+            checked_points(points)
+    except ValueError:  # The driver raises it anew, once it knows the row's number in the whole.
+        row, column = divmod(int(np.abs(points).argmax()), n_columns)
+        return _Survey(n_rows, n_columns, (row, column, float(points[row, column])))
+    return _Survey(n_rows, n_columns, None)
 
 
-def _refuse_blanks(surveys: list[_Survey], starts: AnyArray, columns: Axis) -> None:
+def _refuse_bad_cells(surveys: list[_Survey], starts: AnyArray, columns: Axis) -> None:
     for survey, start in zip(surveys, starts, strict=False):
-        if survey.first_blank:
-            row, column, value = survey.first_blank
-            raise ValueError(f"X has {describe(value)} in row {start + row}, {columns.label(column)}")
+        if survey.bad_cell:
+            row, column, value = survey.bad_cell
+            text = f"{value:g}, which is too large," if np.isfinite(value) else describe(value)
+            raise ValueError(f"X has {text} in row {start + row}, {columns.label(column)}")
 
 
 def _part(block: Any, weights: Any, start: int) -> Part:

@@ -27,7 +27,6 @@ from pwsc.problems.kmeans_outliers import KMeansOutliers
 from pwsc.solvers.local_search import LocalSearch
 from pwsc.solving import solve
 
-_SMALLEST_SUMMARY, _SUMMARY_ROWS_PER_CLUSTER = 1000, 20
 _SAMPLE_ROWS_PER_SUMMARY_ROW = 16
 _CERTIFIED_ROWS = 5000
 _SCALING_ROWS = 10_000
@@ -157,7 +156,8 @@ class TrimmedKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
             return self.summary_size
         if self.certify and n_rows <= _CERTIFIED_ROWS:
             return n_rows
-        return _SMALLEST_SUMMARY + _SUMMARY_ROWS_PER_CLUSTER * self.n_clusters
+        # The solver's work grows with the square of this, so very many clusters get fewer rows each.
+        return min(1000 + 20 * self.n_clusters, 5000 + 4 * self.n_clusters)
 
     def _solve(self, summary: Summary, outliers: float, rng: np.random.Generator, clock: Clock) -> Result:
         k = min(self.n_clusters, len(summary.rows))
