@@ -71,7 +71,7 @@ class Cells:
         return std, (correlation + correlation.mT) / 2
 
     def _check_correlation(self, correlation: Floats) -> None:
-        def refuse(faulty: Flags, fault: str) -> None:
+        def refuse(faulty: Any, fault: str) -> None:
             if faulty.any():
                 row, column = divmod(int(faulty.argmax()), self.shape[1])
                 raise ValueError(

@@ -71,7 +71,7 @@ class UncertainCover(Problem):
 
     def _forced_and_allowed(self, sets: Axis) -> tuple[Indices, Flags]:
         forced, allowed = super()._forced_and_allowed(sets)
-        complete = self.objects.known.all(axis=1)[np.asarray(self.system.home)]
+        complete = self.objects.is_complete[np.asarray(self.system.home)]
         if not complete[forced].all():
             raise ValueError(
                 f"{sets.label(forced[~complete[forced]][0])} is forced, but has an unknown value"
@@ -84,7 +84,7 @@ class UncertainCover(Problem):
         return forced, allowed & complete
 
     def _outliers(self, weights: Floats) -> float:
-        return super()._outliers(weights * self.objects.known.any(axis=1))
+        return super()._outliers(weights * ~self.objects.is_blank)
 
 
 class ObjectSystem(BulkSystem):
@@ -97,7 +97,7 @@ class ObjectSystem(BulkSystem):
         size = len(objects)
         self.adopt_axes(Axis("centre", size, objects.names), Axis("object", size, objects.names))
         self.home, self._cost_rows = np.arange(size), cost_rows
-        self._blank = np.flatnonzero(~objects.known.any(axis=1))
+        self._blank = np.flatnonzero(objects.is_blank)
         self.floor = np.full(size, -np.inf)
         self.floor[self._blank] = 0.0
         self._stored = self._computed(np.arange(size)) if size**2 <= _MOST_STORED_COSTS else None
@@ -137,7 +137,7 @@ def _mass(objects: UncertainObjects, options: Options) -> Floats:
     copies = Axis("object", len(objects), objects.names).amounts(
         1.0 if given is None else given, "element_weights"
     )
-    return copies * objects.known.any(axis=1)
+    return copies * ~objects.is_blank
 
 
 def _standardised(objects: UncertainObjects, scale: bool) -> UncertainObjects:
@@ -182,7 +182,7 @@ def _expected_rows(costs: QuadraticCosts, variance: Floats, centres: Indices) ->
 
 
 def _ball_system(objects: UncertainObjects, k: int, mass: Floats) -> SetSystem:
-    complete = objects.known.all(axis=1)
+    complete = objects.is_complete
     distances = np.nan_to_num(uncertain_distance(objects), copy=False, nan=_OUT_OF_REACH)
     np.fill_diagonal(distances, 0.0)
     centres = np.flatnonzero(complete) if complete.any() and not complete.all() else None

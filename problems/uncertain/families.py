@@ -64,14 +64,14 @@ class Parametric(Family):
         law, offsets = self._law(), edges[:, None] - mean
         scores = np.divide(offsets, std, out=np.where(offsets < 0, -np.inf, np.inf), where=std > 0)
         below = law.cdf(law.mean() + law.std() * scores).T
-        return np.maximum(np.diff(below, prepend=0.0, append=1.0), 0.0)
+        return np.asarray(np.maximum(np.diff(below, prepend=0.0, append=1.0), 0.0))
 
     def _law(self) -> Any:
         from scipy import stats
 
         parameters = self.parameters
         if self.name == "binom":
-            parameters = (parameters[0].astype(np.int64), parameters[1])  # type: ignore[assignment]
+            parameters = (parameters[0].astype(np.int64), parameters[1])
         return getattr(stats, self.name)(*parameters)
 
 

@@ -1,7 +1,7 @@
 """`UncertainObjects`."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from attrs import evolve, frozen
@@ -166,6 +166,9 @@ class UncertainObjects:
             names=None if self.names is None else [self.names[row] for row in rows.tolist()],
         )
 
+    def __array__(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("UncertainObjects is not an array of numbers; its `mean` is")
+
     def __repr__(self) -> str:
         return f"UncertainObjects({len(self):,} objects, {self.shape[1]:,} columns)"
 
@@ -176,6 +179,16 @@ class UncertainObjects:
     @property
     def known(self) -> Flags:
         return np.asarray(~np.isnan(self.mean))
+
+    @property
+    def is_complete(self) -> Flags:
+        """Which objects have no unknown value."""
+        return np.asarray(self.known.all(axis=1))
+
+    @property
+    def is_blank(self) -> Flags:
+        """Which objects have no known value."""
+        return np.asarray(~self.known.any(axis=1))
 
     @property
     def variance(self) -> Floats:

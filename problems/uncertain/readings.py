@@ -17,7 +17,7 @@ def read_readings(
     """The layout, means, standard deviations and families of `readings[object][column]`."""
     own_names, own_columns = labels_of(readings)
     rows = readings.to_numpy() if is_pandas(readings, "DataFrame") else readings
-    if not (np.iterable(rows) and all(map(np.iterable, rows))):
+    if not (hasattr(rows, "__len__") and all(hasattr(row, "__len__") for row in rows)):
         raise ValueError("readings must hold, for each object and each column, a list of numbers")
     cells = Cells(
         own_columns if columns is None else columns,

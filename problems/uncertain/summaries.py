@@ -6,7 +6,7 @@ In each column, a summary is that of the members that know it; NaN if none does.
 from typing import Any
 
 import numpy as np
-from attrs import field, frozen
+from attrs import frozen
 
 from pwsc.core.arrays import AnyArray, Floats, whole_number
 from pwsc.problems.uncertain.objects import UncertainObjects, require_objects
@@ -14,7 +14,10 @@ from pwsc.problems.uncertain.objects import UncertainObjects, require_objects
 
 @frozen(eq=False)
 class _Summary:
-    members: UncertainObjects = field(converter=lambda members: require_objects(members, "a summary"))
+    members: UncertainObjects
+
+    def __attrs_post_init__(self) -> None:
+        require_objects(self.members, "a summary")
 
     @property
     def mean(self) -> Floats:

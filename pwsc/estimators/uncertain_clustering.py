@@ -112,7 +112,7 @@ class UncertainClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def _prepared(self, objects: UncertainObjects) -> tuple[Prepared, int]:
         whole_number(self.n_init, "n_init")
         whole_number(self.max_iter, "max_iter", minimum=0)
-        n_known = max(int(objects.known.any(axis=1).sum()), 1)
+        n_known = max(len(objects) - int(objects.is_blank.sum()), 1)
         outliers = outlier_amount(self.outliers, n_known)
         origin, unit = intrinsic_scales(objects, outliers / n_known)
         data = prepared(objects, origin, unit if self.scale else common_scale(unit))
@@ -204,7 +204,7 @@ def _best(fits: list[Fit]) -> Fit:
 
 
 def _medoids(data: Prepared, mixture: Mixture) -> Indices:
-    complete = data.objects.known.all(axis=1)
+    complete = data.objects.is_complete
     if not complete.any():
         return np.full(len(mixture.centres), -1)
     nearest = nearest_under("sqeuclidean")(

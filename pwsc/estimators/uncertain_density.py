@@ -17,6 +17,7 @@ from pwsc.problems.uncertain.objects import UncertainObjects
 
 _CORE_SHARES = np.linspace(0.95, 0.05, 46)
 _LEAST_RIVAL = 0.15
+_CLEAR_GAP = 1.5
 
 
 class _DensityBased(ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -55,7 +56,7 @@ class FDBSCAN(_DensityBased):
 
     Args:
         eps: The radius; with `scale`, in standard deviations of the columns. By default, the largest at
-            which the objects fall into more than one sizeable cluster, if there is one.
+            which the objects fall into more than one sizeable or distant cluster, if there is one.
         min_samples: How many objects within `eps` make a core, itself included.
         n_worlds: How many draws of all objects estimate the probabilities.
 
@@ -133,9 +134,13 @@ def _without_loners(labels: Indices, smallest: int) -> Indices:
 
 
 def _chosen_radius(core: Floats, labels_at: Callable[[float], Indices]) -> float:
+    """From the radius at which nearly all objects are cores, down to where the largest cluster has rivals."""
     if np.isinf(core).any():
         return 0.0
     radii = np.quantile(core, _CORE_SHARES).tolist()
+    wide = _CLEAR_GAP * float(radii[0])
+    if (n_distant := labels_at(wide).max() + 1) > 1:  # Clusters this far apart count, however unequal.
+        return wide if n_distant > labels_at(radii[0]).max() else float(radii[0])
     for eps in radii:
         sizes = np.bincount(labels_at(eps) + 1)[1:]
         if sizes.sum() - sizes.max(initial=0) > _LEAST_RIVAL * sizes.max(initial=0):

@@ -45,7 +45,7 @@ class Prepared(NamedTuple):
 
 
 def prepared(objects: UncertainObjects, origin: Floats, unit: Floats) -> Prepared:
-    is_used = objects.known.any(axis=1)
+    is_used = ~objects.is_blank
     used = objects if is_used.all() else objects[is_used]
     return Prepared(evolve(used.rescaled(origin, unit), names=None), is_used, origin, unit)
 
@@ -72,7 +72,7 @@ def filled(objects: UncertainObjects) -> UncertainObjects:
     imputer = KNNImputer(n_neighbors=_NEIGHBOURS, weights="distance", keep_empty_features=True)
     with config_context(working_memory=_IMPUTER_MEGABYTES, transform_output="default"):
         mean = imputer.fit(objects.mean[donors]).transform(objects.mean)
-    usual = np.ma.median(np.ma.masked_invalid(objects.std[donors]), axis=0).filled(0.0)
+    usual = [np.median(std[std >= 0]) if (std >= 0).any() else 0.0 for std in objects.std[donors].T]
     return evolve(objects, mean=mean, std=np.where(known, objects.std, usual))
 
 

@@ -124,7 +124,9 @@ class Refiner:
         mixture, rows = fit.mixture, np.flatnonzero(fit.kept)
         objects, weights = self.objects[rows] if self.outliers else self.objects, fit.kept[rows]
         pieces = mixture.by_chunk(objects, lambda costs, part: _sums(mixture, costs, weights[part]))
-        mass, stiffness, pulls, excess, information = (sum(terms) for terms in zip(*pieces, strict=True))
+        mass, stiffness, pulls, excess, information = (
+            np.sum(terms, axis=0) for terms in zip(*pieces, strict=True)
+        )
         shift = _solved(stiffness, pulls, mixture.spread)
         if self.has_one_spread:
             excess, information = excess.sum(), information.sum()

@@ -35,14 +35,14 @@ def q_score(objects: UncertainObjects, labels: Any) -> float:
         return 0.0
     objects, groups = objects[is_clustered], np.unique(labels[is_clustered], return_inverse=True)[1]
     members = np.eye(groups.max() + 1)[groups]
-    sums, counts, largest = 0.0, 0.0, 0.0
+    (sums, counts), largest = np.zeros((2, members.shape[1], members.shape[1])), 0.0
     for rows in slices(len(objects), 1 + _CELLS_PER_CHUNK // len(objects)):
         distances = expected_squared_distance(objects[rows], objects)
         np.fill_diagonal(distances[:, rows], np.nan)
         counts += members[rows].T @ ~np.isnan(distances) @ members
         sums += members[rows].T @ np.nan_to_num(distances, copy=False) @ members
         largest = max(largest, distances.max())
-    means = np.asarray(sums / np.maximum(counts, 1))
+    means = sums / np.maximum(counts, 1)
     n_pairs = max(means.size - len(means), 1)
     return float(((means.sum() - means.trace()) / n_pairs - means.diagonal().mean()) / (largest or 1.0))
 

@@ -63,7 +63,7 @@ class Worlds:
 
 def _core_distances(points: Floats, min_samples: int) -> Floats:
     farthest = NearestNeighbors(n_neighbors=min_samples).fit(points).kneighbors(points)[1][:, -1]
-    return np.sqrt(((points - points[farthest]) ** 2).sum(axis=1))
+    return np.asarray(np.linalg.norm(points - points[farthest], axis=1))
 
 
 @kernel
