@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.dataset
 
 from pwsc.cli.cluster_methods import Outcome, Request
 from pwsc.cli.cluster_report import Clustering, label_counts
@@ -22,6 +21,7 @@ from pwsc.core.memory import require_memory
 from pwsc.files.output import written_whole
 from pwsc.files.source import Source
 from pwsc.files.table import Table
+from pwsc.files.table_reader import parquet_files
 from pwsc.files.table_writer import unused_name, write_table
 
 _SAMPLE_ROWS = 20_000
@@ -80,7 +80,7 @@ def _opening_rows(source: Source, columns: list[str] | None) -> tuple[Dataset, i
     if not source.is_parquet:
         raise ValueError("--scheduler goes with a Parquet file or a folder of them")
     with source.named_in_errors():
-        files = pyarrow.dataset.dataset(source.path, format="parquet", partitioning="hive")
+        files = parquet_files(source)
         if (n_rows := files.count_rows()) == 0:
             raise ValueError("it holds no rows in Parquet files")
     head = Dataset.of(Table(files.head(_SAMPLE_ROWS), source), columns, keep_partly_blank=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
+import numpy as np
 
 from pwsc.cli.options import Outputs
 from pwsc.cli.terminal import printable
@@ -95,8 +96,8 @@ def _plain(value: Any) -> Any:
     """JSON has no NaN, no infinity and no numpy."""
     if isinstance(value, Mapping):
         return {str(key): _plain(item) for key, item in value.items()}
-    if hasattr(value, "tolist"):
-        return _plain(value.tolist())
+    if isinstance(value, np.ndarray | np.generic):
+        return (np.ma.masked_invalid(value) if value.dtype.kind == "f" else value).tolist()
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -62,11 +62,13 @@ def _why_no_measurement(table: Table, column: int, is_only_one: bool) -> str | N
         return "an id"
     if is_only_one or _COORDINATE_NAME.fullmatch(name):
         return None
+    if len(sample) < len(table.sampled_rows) / 2:
+        return "mostly blank"
+    if not is_whole or len(sample.unique()) < len(sample):
+        return None
     values = table.numbers(column)
     filled = values[~np.isnan(values)]
-    if len(filled) < len(values) / 2:
-        return "mostly blank"
-    if not is_whole or len(np.unique(filled)) < len(filled):
+    if len(np.unique(filled)) < len(filled):
         return None
     is_unnamed_index = column == 0 and not table.cells.column_names[0] and any(table.cells.column_names)
     if is_unnamed_index or name.endswith(_ID_ENDINGS) or _counts_rows(filled, is_first=column == 0):

@@ -10,17 +10,21 @@ from typing import TypeAlias, TypedDict
 
 import charset_normalizer
 
+from pwsc.core.memory import require_memory
+
 PathLike: TypeAlias = str | os.PathLike[str]
 
 STANDARD_INPUT = "-"
 
 SHEET_SUFFIXES = (".xlsx", ".xlsm")
 PARQUET_SUFFIXES = (".parquet", ".pq")
+TOO_LARGE_ADVICE = "use a part of it; `pwsc cluster` takes a folder of Parquet files of any size"
 
 # A table has too few words to judge by: given every code page, charset-normalizer reads "Genève" as
 # "Genčve", and it rejects valid UTF-8 that it finds messy.
 _USUAL_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "cp1251"]
 _ANY_MESS = 100.0
+_COPIES_WHILE_READING = 4
 
 
 class Layout(TypedDict, total=False):
@@ -45,7 +49,12 @@ class Source:
 
     @cached_property
     def content(self) -> bytes:
-        return sys.stdin.buffer.read() if self.is_standard_input else self.path.read_bytes()
+        if self.is_standard_input:
+            return sys.stdin.buffer.read()
+        require_memory(
+            _COPIES_WHILE_READING * self.path.stat().st_size, f"reading {self.name}", TOO_LARGE_ADVICE
+        )
+        return self.path.read_bytes()
 
     @property
     def is_sheet(self) -> bool:

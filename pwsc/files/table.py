@@ -38,6 +38,10 @@ class Table:
     def names(self) -> list[str]:
         return [name.strip() or f"column{number}" for number, name in enumerate(self.cells.column_names, 1)]
 
+    @cached_property
+    def sampled_rows(self) -> Indices:
+        return np.arange(0, len(self), 1 + len(self) // _SAMPLE_ROWS)
+
     def find(self, name: str) -> int:
         """The column with this name, in any letter case and spacing; else with this number, from 1."""
         exact = [position for position, known in enumerate(self.names) if known == name.strip()]
@@ -65,8 +69,8 @@ class Table:
         return _as_text(self.cells[column])
 
     def sample(self, column: int) -> pa.ChunkedArray:
-        """Evenly spread `texts` that are not blank."""
-        texts = _as_text(self.cells[column].take(np.arange(0, len(self), 1 + len(self) // _SAMPLE_ROWS)))
+        """The `texts` of `sampled_rows` that are not blank."""
+        texts = _as_text(self.cells[column].take(self.sampled_rows))
         return texts.filter(pc.invert(pc.is_in(texts, pa.array(BLANKS))))
 
     def is_numeric(self, column: int) -> bool:

@@ -3,13 +3,14 @@
 import re
 from functools import reduce
 from statistics import median_low
-from typing import Unpack
+from typing import Any, Unpack
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pwsc.core.memory import require_memory
 from pwsc.files.delimited import sniff_delimiter, sniff_header, split_cells
-from pwsc.files.source import Layout, PathLike, Source
+from pwsc.files.source import TOO_LARGE_ADVICE, Layout, PathLike, Source
 from pwsc.files.spelling import BLANKS, is_number_like
 from pwsc.files.table import Table
 
@@ -55,13 +56,23 @@ def table_in(source: Source, layout: Layout) -> Table:
     return table
 
 
+def parquet_files(source: Source) -> Any:
+    """A pyarrow dataset, of which nothing has been read yet."""
+    import pyarrow.dataset
+
+    source.path.stat()  # pyarrow's own error for a missing file does not say what is wrong.
+    return pyarrow.dataset.dataset(source.path, format="parquet", partitioning="hive")
+
+
 def _read_parquet(source: Source) -> pa.Table:
     import pyarrow.parquet
 
     try:
-        return pyarrow.parquet.read_table(
-            pa.BufferReader(source.content) if not source.path.is_dir() else source.path
-        )
+        if source.is_standard_input:
+            return pyarrow.parquet.read_table(pa.BufferReader(source.content))
+        files = parquet_files(source)
+        require_memory(8 * files.count_rows() * len(files.schema), f"reading {source.name}", TOO_LARGE_ADVICE)
+        return files.to_table()
     except pa.ArrowException as error:
         raise ValueError(f"it cannot be read as Parquet: {error}") from None
 

@@ -1,5 +1,7 @@
 """Random instances are written in each format, read back, and scored against the numbers they came from."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -183,7 +185,7 @@ def test_tsplib_distances_are_rounded_as_asked(read, distance, cost):
 
 
 def test_rounded_distances_that_cannot_fit_are_refused(read, monkeypatch):
-    monkeypatch.setattr("pwsc.core.memory._USABLE_SHARE", 1e-12)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=50_000))
     with pytest.raises(pwsc.TooLargeError, match="exact distances need none"):
         read(tsplib_text([(node, 0) for node in range(99)]), distance="floor")
 

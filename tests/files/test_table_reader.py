@@ -144,6 +144,12 @@ def test_an_unusable_or_ambiguous_table_gets_the_cause(read, content, cause):
         measured(read(content))
 
 
+def test_a_file_too_large_for_memory_is_refused(read, monkeypatch):
+    monkeypatch.setattr("pwsc.core.memory._USABLE_SHARE", 1e-15)
+    with pytest.raises(MemoryError, match="folder of Parquet files"):
+        read(CLEAN)
+
+
 def test_ids_row_numbers_and_labels_are_no_measurements(read):
     rng = np.random.default_rng(0)
     columns = {
