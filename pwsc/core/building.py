@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pwsc.core.arrays import AnyArray, as_floats
+from pwsc.core.arrays import LARGEST_VALUE, AnyArray, as_floats
 from pwsc.core.block import Block, starts_of
 from pwsc.core.dense_system import DenseSystem
 from pwsc.core.memory import require_room_for
@@ -58,7 +58,9 @@ def system_from_matrix(weights: Any, generality: Any) -> SetSystem:
     return system
 
 
-def system_from_costs(cost: Any, site_noun: str = "site", client_noun: str = "client") -> SetSystem:
+def system_from_costs(
+    cost: Any, site_noun: str = "site", client_noun: str = "client", least: float = -LARGEST_VALUE
+) -> SetSystem:
     """From a clients x sites table. A cost that is inf, or missing from a sparse matrix, is out of reach."""
     client_names, site_names = labels_of(cost)
     matrix = cost if is_sparse(cost) else as_matrix(cost, "cost")
@@ -68,8 +70,10 @@ def system_from_costs(cost: Any, site_noun: str = "site", client_noun: str = "cl
         Axis(client_noun, matrix.shape[0], client_names),
     )
     if not is_sparse(matrix):
-        return DenseSystem(matrix.T, sites, clients, is_cost=True)
+        return DenseSystem(matrix.T, sites, clients, is_cost=True, least=least)
     table = _sparse_rows(matrix.T, drop_zeros=False)
+    if table.weights.min(initial=least) < least:
+        raise ValueError(f"a cost cannot be {table.weights.min():g}")
     reachable = table.weights != np.inf
     starts = starts_of(reachable)[table.starts]
     system = SparseSystem(

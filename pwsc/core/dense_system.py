@@ -19,8 +19,10 @@ _SYMMETRY_PROBES = 1000
 class DenseSystem(BulkSystem):
     """A sets x elements float matrix of weights (0 is not a member) or of costs (inf is not a member)."""
 
-    def __init__(self, matrix: AnyArray, sets: Axis, elements: Axis, is_cost: bool) -> None:
-        _check_values(matrix, sets, elements, is_cost)
+    def __init__(
+        self, matrix: AnyArray, sets: Axis, elements: Axis, is_cost: bool, least: float = 0.0
+    ) -> None:
+        _check_values(matrix, sets, elements, is_cost, least)
         small = matrix.size <= _COPIED_CELLS
         self.matrix = np.array(matrix, np.float64, order="C") if small else matrix
         self.is_cost, self.floor = is_cost, -np.inf if is_cost else 0.0
@@ -56,18 +58,16 @@ class DenseSystem(BulkSystem):
         return np.ascontiguousarray(picked.T), np.arange(len(sets))
 
 
-def _check_values(matrix: AnyArray, sets: Axis, elements: Axis, is_cost: bool) -> None:
+def _check_values(matrix: AnyArray, sets: Axis, elements: Axis, is_cost: bool, least: float) -> None:
     stored = matrix.T if matrix.flags.f_contiguous else matrix
-
-    lowest = -LARGEST_VALUE if is_cost else 0.0
 
     def are_valid(values: AnyArray) -> AnyArray:
         wide = values.astype(np.float64, copy=False)
-        return np.asarray((wide >= lowest) & ((wide <= LARGEST_VALUE) | (is_cost & (wide == np.inf))))
+        return np.asarray((wide >= least) & ((wide <= LARGEST_VALUE) | (is_cost & (wide == np.inf))))
 
     def is_valid(rows: slice) -> bool:
         values = stored[rows]
-        if not float(values.min()) >= lowest:
+        if not float(values.min()) >= least:
             return False
         # A finite float32 is never too large.
         if is_cost and values.dtype == np.float32:
@@ -78,5 +78,5 @@ def _check_values(matrix: AnyArray, sets: Axis, elements: Axis, is_cost: bool) -
         return
     row, column = divmod(int(np.argmin(are_valid(matrix))), elements.size)
     value = matrix[row, column]
-    kind = "cost" if is_cost else "negative weight" if value < 0 else "weight"
+    kind = "negative " * bool(value < 0) + ("cost" if is_cost else "weight")
     raise ValueError(f"{sets.label(row)} gives {elements.label(column)} the {kind} {describe(value)}")

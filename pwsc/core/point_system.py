@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pwsc.core.arrays import AnyArray, Floats, Indices
+from pwsc.core.arrays import AnyArray, Flags, Floats, Indices
 from pwsc.core.block import Block
 from pwsc.core.dense_filter import dense_entries_above
 from pwsc.core.euclidean import EuclideanPairs, keep_above
@@ -15,6 +15,8 @@ from pwsc.core.names import Axis, is_sparse, labels_of
 from pwsc.core.rows import Rows
 from pwsc.core.spanning_tree import euclidean_spanning_tree, spanning_tree
 from pwsc.core.system import BulkSystem, SetSystem
+
+_STORED_DISTANCES = 150_000_000
 
 
 class _Conversion(NamedTuple):
@@ -74,8 +76,14 @@ class PointSystem(BulkSystem):
         self.metric_params = {**fitted_metric_params(metric, self.points), **(metric_params or {})}
         self._pairs = self._euclidean_pairs()
         self._exact = True
+        self._stored: tuple[AnyArray, Flags] | None = None
 
     def entries_above(self, level: Floats, sets: Indices) -> Block:
+        if self._stored is not None:
+            matrix, is_known = self._stored
+            missing = sets[~is_known[sets]]
+            matrix[missing], is_known[missing] = self._general_distances(missing), True
+            return dense_entries_above(matrix, -1.0, level, sets)
         if self._pairs is None:
             return dense_entries_above(self._general_distances(sets), -1.0, level, np.arange(len(sets)))
         conversion = _CONVERSIONS[str(self.metric)]
@@ -94,10 +102,11 @@ class PointSystem(BulkSystem):
         return -whole_rows.weights.reshape(len(sets), self.n_elements)
 
     def approximate(self) -> SetSystem:
-        if self._pairs is None:
-            return self
+        """Euclidean distances come from float32 products; others are kept, in float32, once computed."""
         twin = copy(self)
         twin._exact = False
+        if self._pairs is None and self.n_sets * self.n_elements <= _STORED_DISTANCES:
+            twin._stored = np.empty((self.n_sets, self.n_elements), np.float32), np.zeros(self.n_sets, bool)
         return twin
 
     def tree(self) -> Indices:
