@@ -41,12 +41,13 @@ class Partitions:
 
     is_lazy = False
 
-    def __init__(self, points: Any, weights: Floats | None = None) -> None:
+    def __init__(self, points: Any, weights: Floats | None = None, whole: bool = False) -> None:
+        """`whole` keeps all rows in one part."""
         n_rows, self.n_columns = points.shape
         self.has_whole_weights = weights is None or are_whole(weights)
         weights = unit_weights(n_rows) if weights is None else weights
         self.parts: Sequence[Any] = [
-            Part(points[rows], weights[rows], rows.start) for rows in slices(n_rows, _ROWS_PER_PART)
+            Part(points[rows], weights[rows], rows.start) for rows in slices(n_rows, n_rows if whole else _ROWS_PER_PART)
         ]
         self.starts = np.array([part.start for part in self.parts] + [n_rows])
         self.part_weights = np.array([part.weights.sum() for part in self.parts])
@@ -112,7 +113,7 @@ def partitions_of(
             order="C",
             ensure_all_finite=False,
         )
-        data = Partitions(_finite(points, X), _checked_weights(sample_weight, X, points.shape[0]))
+        data = Partitions(_finite(points, X), checked_weights(sample_weight, X, points.shape[0]))
     if data.total_weight == 0:
         raise ValueError("sample_weight is zero for every row")
     return data
@@ -151,7 +152,7 @@ def _finite(points: Any, given: Any) -> Any:
         raise
 
 
-def _checked_weights(sample_weight: Any, X: Any, n_rows: int) -> Floats | None:
+def checked_weights(sample_weight: Any, X: Any, n_rows: int) -> Floats | None:
     if sample_weight is None:
         return None
     if not is_pandas(sample_weight, "Series"):
