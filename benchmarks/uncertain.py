@@ -103,8 +103,8 @@ def all_methods(data):
             yield name, *(f"{score:.3f}" for score in (*scores, np.mean(scores)))
 
     for errors in ERRORS:
-        draws = [observed(data, name, errors, seed=0, most_rows=800) for name in ALL_SETS]
-        print_table(f"ARI with {errors} errors, at most 800 rows", ("method", *ALL_SETS, "mean"), rows(draws))
+        draws = [observed(data, name, errors, seed=0, most_rows=500) for name in ALL_SETS]
+        print_table(f"ARI with {errors} errors, at most 500 rows", ("method", *ALL_SETS, "mean"), rows(draws))
 
 
 def published_scores(data):

@@ -117,25 +117,30 @@ def _by_formula(formula: _Formula, first: Column, second: Column) -> PairValues:
 
     def overlaps(rows: slice, others: slice) -> Floats:
         offsets = first.mean[rows, None] - second.mean[others]
-        return formula(offsets, std[rows, None], other_std[others], shapes[rows, None], other_shapes[others])
+        with np.errstate(over="ignore"):
+            return formula(
+                offsets, std[rows, None], other_std[others], shapes[rows, None], other_shapes[others]
+            )
 
     return overlaps
 
 
 def _normals(offset: Floats, std: Floats, other_std: Floats, *_: Floats) -> Floats:
-    variance = std**2 + other_std**2
-    return np.asarray(np.sqrt(2 * std * other_std / variance) * np.exp(offset**2 / (-4 * variance)))
+    unit = 1 / (std + other_std)  # Squares of the deviations themselves could underflow.
+    product = (std * unit) * (other_std * unit)
+    variance = 1 - 2 * product
+    return np.asarray(np.sqrt(2 * product / variance) * np.exp((offset * unit) ** 2 / (-4 * variance)))
 
 
 def _uniforms(offset: Floats, std: Floats, other_std: Floats, *_: Floats) -> Floats:
     shared = np.clip(std + other_std - abs(offset) / np.sqrt(3), 0.0, 2 * np.minimum(std, other_std))
-    return np.asarray(shared / (2 * np.sqrt(std * other_std)))
+    return np.asarray(shared / (2 * np.sqrt(std) * np.sqrt(other_std)))
 
 
 def _exponentials(offset: Floats, std: Floats, other_std: Floats, *_: Floats) -> Floats:
     later_by = offset - std + other_std
     decay = np.maximum(later_by / other_std, -later_by / std)
-    return np.asarray(2 * np.sqrt(std * other_std) / (std + other_std) * np.exp(-decay / 2))
+    return np.asarray(2 * np.sqrt(std) * np.sqrt(other_std) / (std + other_std) * np.exp(-decay / 2))
 
 
 def _gammas(_: Floats, std: Floats, other_std: Floats, shape: Floats, other_shape: Floats) -> Floats:

@@ -9,16 +9,18 @@ from pwsc.problems.uncertain.objects import UncertainObjects
 _SAMPLE = 20_000
 _SCORING_STEPS = 20
 _CLIP_FACTOR = 3
+# In its errors. Equal means tell no clusters apart, so their noise is made small.
+_CONSTANT_COLUMN_UNIT = 100
 
 
 def standard_scales(objects: UncertainObjects) -> tuple[Floats, Floats]:
-    """Each column's average and standard deviation of the means; that of the errors where they are equal."""
+    """Each column's average and standard deviation of the means."""
     scales = np.empty((2, objects.shape[1]))
     for column, (mean, std) in enumerate(_known_values(objects)):
         offsets = mean - mean[0]
         largest = abs(offsets).max()
         scales[:, column] = mean[0] + offsets.mean(), largest and largest * (offsets / largest).std()
-        scales[1, column] = scales[1, column] or std.mean() or 1.0
+        scales[1, column] = scales[1, column] or _CONSTANT_COLUMN_UNIT * std.mean() or 1.0
     return scales[0], scales[1]
 
 

@@ -14,11 +14,13 @@ from pwsc.estimators.uncertain_input import standardised
 from pwsc.estimators.uncertain_relocation import Clusters, Criterion, Relocation
 from pwsc.problems.uncertain.cover import UncertainCover
 from pwsc.problems.uncertain.objects import UncertainObjects, require_objects
+from pwsc.problems.uncertain.scales import standard_scales
 from pwsc.solvers.local_search import LocalSearch
 from pwsc.solving import solve
 
 _SMALLEST_SAMPLE, _SAMPLE_PER_CLUSTER = 1000, 50
 _SAMPLE_PASSES = 4
+_FEWEST_CANDIDATES = 4000
 
 
 class _Relocating(ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -156,7 +158,8 @@ class UKMedoids(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     Args:
         scale: Standardise the columns, so that their units do not matter.
-        solver: A solver or its name. The default is one descent of `LocalSearch`.
+        solver: A solver or its name. The default is one descent of `LocalSearch`, in which, beyond a few
+            thousand objects, the centres come from a sample.
         certify: Also bound the objective.
 
     Attributes:
@@ -185,17 +188,33 @@ class UKMedoids(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, objects: UncertainObjects, y: Any = None) -> Self:
         require_objects(objects, type(self).__name__)
         k = whole_number(self.n_clusters, "n_clusters")
+        seed, is_quick = seed_from(self.random_state), self.solver is None and not self.certify
+        problem = UncertainCover(objects, k, weights="expected", scale=self.scale)
         self.result_ = solve(
-            UncertainCover(objects, k, weights="expected", scale=self.scale),
-            LocalSearch(effort=0) if self.solver is None and not self.certify else self.solver,
+            _with_sampled_centres(problem, k, seed) if is_quick else problem,
+            LocalSearch(effort=0) if is_quick else self.solver,
             time_limit=self.time_limit,
-            seed=seed_from(self.random_state),
+            seed=seed,
             certify=self.certify,
         )
         self.labels_, self.objective_ = self.result_.labels, self.result_.objective
         self.medoid_indices_, self.n_features_in_ = self.result_.chosen, objects.shape[1]
         self.cluster_centers_ = objects.mean[self.medoid_indices_]
         return self
+
+
+def _with_sampled_centres(problem: UncertainCover, k: int, seed: int) -> UncertainCover:
+    """With a fixed number of candidates, time grows only in step with the number of objects."""
+    candidates, size = problem.model.candidates(), _FEWEST_CANDIDATES + _SAMPLE_PER_CLUSTER * k
+    if len(candidates) <= size:
+        return problem
+    origin, unit = standard_scales(problem.objects)
+    kept = candidates[
+        _sample((problem.objects.mean[candidates] - origin) / unit, size, np.random.default_rng(seed))
+    ]
+    problem.system.notes = (f"centres are a sample of the objects: {size:,} of {len(candidates):,}",)
+    problem.system.set_names = None  # Names may repeat, so the centres go by index.
+    return problem.replace(forbidden=np.setdiff1d(candidates, kept))
 
 
 def _sample(means: Floats, size: int, rng: np.random.Generator) -> Indices:

@@ -12,7 +12,18 @@ from sklearn.datasets import load_wine
 from sklearn.metrics import adjusted_rand_score
 
 import pwsc
-from pwsc.estimators import FDBSCAN, FOPTICS, UAHC, UCPC, MMVar, UKMeans, f_score, q_score, theta_score
+from pwsc.estimators import (
+    FDBSCAN,
+    FOPTICS,
+    UAHC,
+    UCPC,
+    MMVar,
+    UKMeans,
+    UKMedoids,
+    f_score,
+    q_score,
+    theta_score,
+)
 from pwsc.estimators.conventions import seed_from
 from pwsc.estimators.uncertain_relocation import Clusters, Criterion, Relocation
 from pwsc.estimators.uncertain_worlds import Worlds
@@ -66,6 +77,14 @@ def test_objectives_agree_with_monte_carlo(method):
         squares = ((draws - target) ** 2).sum(axis=2).mean(axis=0)
         total += squares.mean() if method is MMVar else squares.sum()
     assert model.objective_ == pytest.approx(total, rel=0.02)
+
+
+def test_uk_medoids_says_when_its_centres_come_from_a_sample():
+    values, errors, classes = blobs(4500)
+    model = UKMedoids(3).fit(UncertainObjects.normal(values, errors, names=classes))
+    assert adjusted_rand_score(classes, model.labels_) == 1
+    assert model.result_.bound is None
+    assert "sample" in model.result_.notes[0]
 
 
 def test_uk_means_is_k_means_on_the_means():

@@ -119,3 +119,10 @@ def test_a_table_of_several_tiles_equals_its_rows():
     assert_allclose(
         uncertain_distance(objects)[[3, 440]], uncertain_distance(objects[[3, 440]], objects), atol=1e-7
     )
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e100])
+def test_overlaps_do_not_depend_on_the_unit(unit):
+    for build in (UncertainObjects.normal, UncertainObjects.uniform):
+        first, second = np.array([0.0, 1.0]), np.array([2.0, 4.0])
+        assert_allclose(overlap(build(first * unit, second * unit)), overlap(build(first, second)))
