@@ -47,7 +47,8 @@ class Partitions:
         self.has_whole_weights = weights is None or are_whole(weights)
         weights = unit_weights(n_rows) if weights is None else weights
         self.parts: Sequence[Any] = [
-            Part(points[rows], weights[rows], rows.start) for rows in slices(n_rows, n_rows if whole else _ROWS_PER_PART)
+            Part(points[rows], weights[rows], rows.start)
+            for rows in slices(n_rows, n_rows if whole else _ROWS_PER_PART)
         ]
         self.starts = np.array([part.start for part in self.parts] + [n_rows])
         self.part_weights = np.array([part.weights.sum() for part in self.parts])

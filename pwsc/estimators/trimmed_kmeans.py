@@ -18,18 +18,18 @@ from pwsc.core.solver import Solver
 from pwsc.estimators.assignment import Assignment, outlier_weight, predicted_labels
 from pwsc.estimators.breathing import breathe
 from pwsc.estimators.clock import Clock
-from pwsc.estimators.conventions import column_scales, seed_from
+from pwsc.estimators.conventions import seed_from
 from pwsc.estimators.lloyd import refine
 from pwsc.estimators.nearest_mean import nearest_mean
 from pwsc.estimators.partitions import Part, Partitions, partitions_of
-from pwsc.estimators.summary import Summary, summarise, uniform_sample
+from pwsc.estimators.scaling import trimmed_scales
+from pwsc.estimators.summary import Summary, summarise
 from pwsc.problems.kmeans_outliers import KMeansOutliers
 from pwsc.solvers.local_search import LocalSearch
 from pwsc.solving import solve
 
 _SAMPLE_ROWS_PER_SUMMARY_ROW = 16
 _CERTIFIED_ROWS = 5000
-_SCALING_ROWS = 10_000
 _SOLVER_TIME_SHARE = 0.5
 
 
@@ -98,7 +98,7 @@ class TrimmedKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         outliers = outlier_weight(self.outliers, data)
         self._outlier_share = outliers / data.total_weight
         rng = np.random.default_rng(seed_from(self.random_state))
-        self.scales_ = _trimmed_scales(data, self._outlier_share, rng) if self.scale else None
+        self.scales_ = trimmed_scales(data, self._outlier_share, rng) if self.scale else None
         data = self._scaled(data)
         centres = self._starting_centres(data, outliers, rng, clock)
         assignment, self.n_iter_ = refine(data, centres, outliers, self.max_iter, self.tol, clock.is_up)
@@ -143,12 +143,10 @@ class TrimmedKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         self.center_indices_ = self._filled_up(small.rows[self.result_.chosen])
         centres: Floats = np.resize(small.points[self.result_.chosen], (self.n_clusters, data.n_columns))
         centres = centres.astype(np.float64)
-        centres = breathe(
-            small if small.is_whole else large, centres, outliers, rng, lambda: clock.is_up(None)
-        )
+        centres = breathe(small if small.is_whole else large, centres, outliers, rng, clock.is_up)
         if large.is_whole:
             return centres
-        refined, _ = refine(sample, centres, outliers, self.max_iter, self.tol, lambda _: clock.is_up(None))
+        refined, _ = refine(sample, centres, outliers, self.max_iter, self.tol, lambda _: clock.is_up())
         return np.asarray(refined.centres)
 
     def _summary_size(self, n_rows: int) -> int:
@@ -167,7 +165,7 @@ class TrimmedKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
             time_limit=clock.share(_SOLVER_TIME_SHARE),
             seed=int(rng.integers(2**31)),
             certify=self.certify and summary.is_whole,
-            progress=lambda _: clock.is_up(None),
+            progress=lambda _: clock.is_up(),
         )
         return result if summary.is_whole else evolve(result, bound=None, history=())
 
@@ -203,17 +201,6 @@ class TrimmedKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
 
     def _scaled(self, data: Partitions) -> Partitions:
         return data if self.scales_ is None else data.transformed(partial(np.multiply, 1 / self.scales_))
-
-
-def _trimmed_scales(data: Partitions, outlier_share: float, rng: np.random.Generator) -> Floats:
-    """Wild values are clipped first, or they would flatten their column."""
-    sample = uniform_sample(data, _SCALING_ROWS, rng).distinct()
-    ends = np.cumsum(sample.weights)
-    steps = (np.arange(_SCALING_ROWS) + 0.5) * (ends[-1] / _SCALING_ROWS)
-    equally_weighted = sample.points[np.searchsorted(ends, steps)]
-    tail = min(2 * outlier_share, 0.4)
-    low, high = np.quantile(equally_weighted, [tail, 1 - tail], axis=0, method="nearest")
-    return column_scales(np.where(low < high, np.clip(equally_weighted, low, high), equally_weighted))
 
 
 def _distances(centres: Floats, part: Part) -> AnyArray:
