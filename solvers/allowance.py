@@ -18,6 +18,10 @@ class Allowance:
         self.run, self.work, self.spent = run, work, 0.0
         self._began, self._seconds = perf_counter(), time_share * run.seconds_left()
 
+    @property
+    def left(self) -> float:
+        return self.work - self.spent
+
     def spend(self, work: float) -> None:
         self.spent += work + CALL_OVERHEAD
 

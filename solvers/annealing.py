@@ -23,7 +23,7 @@ class Annealer:
         while not allowance.is_over():
             search = self._search()
             work = self._sweeps * (2 * search.sweep_work + CALL_OVERHEAD)
-            cooling = Allowance(allowance.run, min(work, allowance.work - allowance.spent), time_share=0.95)
+            cooling = Allowance(allowance.run, min(work, allowance.left), time_share=0.95)
             search.anneal(descent.chosen, float(np.exp(descent.rng.uniform(*np.log(HEAT_RANGE)))), cooling)
             allowance.spend(cooling.spent)
             self._sweeps = min(self._sweeps * _GROWTH, 1e9)

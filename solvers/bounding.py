@@ -37,6 +37,19 @@ class Dual(NamedTuple):
     bound_if_chosen: Floats
 
 
+class Relaxed(NamedTuple):
+    """A relaxation of all sets that are not ruled out, with its root node and how that last fared."""
+
+    relaxation: Relaxation
+    node: Node
+    outcome: Outcome
+
+    def promise(self) -> Floats:
+        """For each set, how likely it is to be in a better choice; -inf if it cannot be."""
+        bounds = self.relaxation.bounds_if_chosen(self.node)
+        return np.where((self.node.usage > 0.01) & (bounds > -np.inf), np.inf, bounds)
+
+
 def certify_answer(run: Run) -> None:
     """Report a bound, for an effort in proportion to the problem."""
     entries = run.problem.model.n_entries
@@ -55,7 +68,7 @@ def tighten_bound(run: Run) -> Dual:
 class Root:
     """The bound before any branching.
 
-    If the sets that are not ruled out fit in memory, `relaxation` holds them and `node` is its root.
+    If the sets that are not ruled out fit in memory, `relaxed` holds them.
     Until then the levels are tuned on the most promising sets, and all are priced now and then.
     """
 
@@ -64,9 +77,7 @@ class Root:
         self.sets = self.model.candidates()
         self._chosen = self.model.forced if run.best is None else run.best
         self.level = _first_level(self.model, self._chosen)
-        self.relaxation: Relaxation | None = None
-        self.node: Node | None = None
-        self.outcome: Outcome | None = None
+        self.relaxed: Relaxed | None = None
         self._priced: Dual | None = None
         self._core, self._trust = self._chosen, 1.0
         self._cut, self._is_crawling = self.model.floor, False
@@ -74,35 +85,35 @@ class Root:
     @property
     def is_settled(self) -> bool:
         """Whether more steps would hardly lower the bound."""
-        if self.node is None:
+        if self.relaxed is None:
             return self._trust < _SMALLEST_STEP
-        return self._is_crawling or self.node.step < _SMALLEST_STEP or self.node.bound == -np.inf
+        node = self.relaxed.node
+        return self._is_crawling or node.step < _SMALLEST_STEP or node.bound == -np.inf or node.n_free == 0
+
+    def has_time(self) -> bool:
+        """A small problem gets a first bound even when time is up."""
+        return self.run.seconds_left() > 0 or self.model.n_entries <= _COMFORTABLE_ENTRIES
 
     def tighten(self, allowance: Allowance) -> None:
-        if self.run.seconds_left() == 0 and self.model.n_entries > _COMFORTABLE_ENTRIES:
-            return
-        self.advance(allowance)
+        if self.has_time():
+            self.advance(allowance)
         while not (self.is_settled or allowance.is_over()):
             self.advance(allowance)
 
     def advance(self, allowance: Allowance) -> None:
-        if self.relaxation is None or self.node is None:
-            if not self._build(allowance):
-                self._tune_on_core(allowance)
-            if self.relaxation is None or self.node is None:
-                return
-        before = self.node.bound
-        self.outcome = self._descend(self.relaxation, self.node, allowance)
-        gap = self.node.bound - self.run.incumbent
-        self._is_crawling = self.node.step < _SMALL_STEP and before - self.node.bound < _CRAWL * gap
-        self.level = self.node.level
-        self.run.tighten(self.relaxation.rounded(self.node.bound))
-
-    def promise(self) -> Floats:
-        """For each set of the relaxation, how likely it is to be in a better choice; -inf if it cannot be."""
-        assert self.relaxation and self.node
-        bounds = self.relaxation.bounds_if_chosen(self.node)
-        return np.where((self.node.usage > 0.01) & (bounds > -np.inf), np.inf, bounds)
+        if self.relaxed:
+            relaxation, node, _ = self.relaxed
+        elif built := self._build(allowance):
+            relaxation, node = built, built.root(self.level)
+        else:
+            self._tune_on_core(allowance)
+            return
+        before = node.bound
+        self.relaxed = Relaxed(relaxation, node, self._descend(relaxation, node, allowance))
+        gap = node.bound - self.run.incumbent
+        self._is_crawling = node.step < _SMALL_STEP and before - node.bound < _CRAWL * gap
+        self.level = node.level
+        self.run.tighten(relaxation.rounded(node.bound))
 
     def price(self, level: Floats, allowance: Allowance) -> Dual | None:
         """The bound at `level` from the gains of all sets that are left; None if time runs out."""
@@ -131,19 +142,18 @@ class Root:
             np.minimum(relaxation.bounds_if_chosen(node), outcome.bound)[is_left],
         )
 
-    def _build(self, allowance: Allowance) -> bool:
-        """Make the relaxation of all sets that are left, with the deepest cut that fits."""
+    def _build(self, allowance: Allowance) -> Relaxation | None:
+        """The relaxation of all sets that are left, with the deepest cut that fits."""
         model, sets = self.model, self.sets
         ranking = model.rows.rank(self._chosen, _DEPTHS[0])
         for depth in _DEPTHS:
             self._cut = cut_level(model, ranking._replace(weights=ranking.weights[:, :depth]))
             room = _BLOCK_ENTRIES if depth == _DEPTHS[-1] else _COMFORTABLE_ENTRIES
             if how_many_fit(model, self._cut, sets, room) == len(sets):
-                self.relaxation = Relaxation.of(model, sets, self._cut)
-                self.node = self.relaxation.root(self.level)
-                allowance.spend(30 * len(self.relaxation.columns.weights))
-                return True
-        return False
+                relaxation = Relaxation.of(model, sets, self._cut)
+                allowance.spend(30 * len(relaxation.columns.weights))
+                return relaxation
+        return None
 
     def _descend(self, relaxation: Relaxation, node: Node, allowance: Allowance) -> Outcome:
         iterations = int(

@@ -25,4 +25,4 @@ class BranchAndBound(Solver):
         return ["it cannot bound a penalty function"] if problem.model.penalty else []
 
     def solve(self, problem: Problem, run: Run) -> None:
-        Portfolio(run, np.inf if run.is_timed else _WORK_WITHOUT_TIME_LIMIT, _TREE_SHARE).solve()
+        Portfolio(run, _TREE_SHARE).advance(np.inf if run.is_timed else _WORK_WITHOUT_TIME_LIMIT)

@@ -2,18 +2,21 @@
 
 import numpy as np
 
-from pwsc.core.arrays import Floats, Indices
+from pwsc.core.arrays import Indices
 from pwsc.core.model import Model, Score
 from pwsc.core.rows import Ranking
-from pwsc.core.threads import slices
 from pwsc.solvers.allowance import Allowance
+from pwsc.solvers.screening import on_sampled_elements, screen
 from pwsc.solvers.swap_search import SwapSearch
-from pwsc.solvers.working_set import cut_level, highest, how_many_fit
+from pwsc.solvers.working_set import cut_level, how_many_fit
 
-FIRST_DEPTH = 4
-POOL_ENTRIES = 1_500_000
+_FIRST_DEPTH = 3
+_STORED_POOL_ENTRIES, _POOL_ENTRIES = 6_000_000, 1_500_000
+_ALL_AT_ONCE_ENTRIES = 300_000
+# Pool sizes: so many sets per chosen one, plus a constant.
+_OPENING_POOL, _MAIN_POOL, _LATER_POOL = (4, 120), (4, 80), (2.5, 50)
+_SHORTLIST_SHARE = 0.15
 _MAX_ROUNDS = 40
-_CHUNKS_BETWEEN_POLLS = 64
 
 
 class Descent:
@@ -21,7 +24,7 @@ class Descent:
 
     def __init__(self, model: Model, chosen: Indices, allowance: Allowance, rng: np.random.Generator) -> None:
         self.model, self.allowance, self.rng = model, allowance, rng
-        self.depth = FIRST_DEPTH
+        self.depth = _FIRST_DEPTH
         self.chosen = chosen
         self.ranking, self.score = self._assess(chosen)
         self.promising = rng.permutation(model.optional())
@@ -30,35 +33,39 @@ class Descent:
 
     def run(self, tolerance: float) -> None:
         """Descend until no move helps, or a round gains less than `tolerance` of the utility."""
+        model, run = self.model, self.allowance.run
+        if model.n_entries <= (_ALL_AT_ONCE_ENTRIES if model.rows.table is None else _STORED_POOL_ENTRIES):
+            for _ in range(_MAX_ROUNDS):
+                if not self._search_among(model.n_sets) or run.should_stop():
+                    break
+            return
+        # Screening tells little about a random choice, so some random sets improve it first.
+        self._search_among(
+            self._pool_size(_OPENING_POOL), on_sampled_elements(model, len(self.chosen), self.rng)
+        )
+        self._screen(len(self.promising), on_sampled_elements(model, len(self.chosen), self.rng))
+        is_thorough = False
         for round_number in range(_MAX_ROUNDS):
+            if run.should_stop():
+                return
             before = self.score
-            search = self.rebuild_search()
-            search.start_from(self.chosen)
-            search.descend(self.allowance)
-            self.consider(search.best)
-            is_flattered = self.is_flattered_by(search)
+            is_misled = self._search_among(self._pool_size(_LATER_POOL if round_number else _MAIN_POOL))
             is_settled = self.score <= (before.served, before.utility + tolerance * abs(before.utility))
-            if self.allowance.run.should_stop():
+            if is_settled and not is_misled and round_number and (tolerance > 0 or is_thorough):
                 return
-            if is_settled and is_flattered:
-                self.deepen()
-            elif len(search.sets) >= len(self.promising) + len(self.model.forced):
-                if is_settled or not is_flattered:
-                    return
-            elif (is_settled and round_number > 0) or not self.screen():
-                return
+            is_thorough = is_settled and tolerance == 0
+            shortlist = max(int(_SHORTLIST_SHARE * len(self.promising)), self._pool_size(_MAIN_POOL))
+            self._screen(len(self.promising) if is_thorough else shortlist, model, tolerance)
 
-    def rebuild_search(self, entries: float = POOL_ENTRIES) -> SwapSearch:
-        """A search over the choice and the most promising sets that fit."""
-        model, level = self.model, cut_level(self.model, self.ranking)
-        if model.rows.table is not None:
-            entries *= 4
-        likely = self.promising[: max(1, int(4 * entries * len(self.chosen) / self.depth / model.n_elements))]
-        count = how_many_fit(model, level, likely if model.rows.table is None else self.promising, entries)
-        if model.n_entries <= entries:
-            count = len(self.promising)
-        pool = np.concatenate([self.chosen, self.promising[: max(count, 3 * len(self.chosen), 16)]])
-        self.search = SwapSearch(model, pool, level, self.rng)
+    def rebuild_search(self, size: int | None = None, model: Model | None = None) -> SwapSearch:
+        """A search over the choice and the `size` most promising sets; by default, as many as fit."""
+        model, level = model or self.model, cut_level(self.model, self.ranking)
+        pool = self.promising[:size]
+        if size is None:
+            entries = _POOL_ENTRIES if model.rows.table is None else _STORED_POOL_ENTRIES
+            for _ in range(2):  # The most promising sets are also the largest, so the first guess is high.
+                pool = pool[: max(how_many_fit(model, level, pool, entries), self._pool_size(_MAIN_POOL))]
+        self.search = SwapSearch(model, np.concatenate([self.chosen, pool]), level, self.rng)
         self.allowance.spend(len(pool) * model.rows.mean_set_size / 2 + self.search.sweep_work)
         return self.search
 
@@ -85,33 +92,30 @@ class Descent:
         self.depth, self.search = 2 * self.depth, None
         self.ranking = self.model.rows.rank(self.chosen, self.depth)
 
-    def screen(self) -> bool:
-        """Order the optional sets by the best move for each. Returns whether any improves."""
-        model, sets = self.model, self.model.optional()
-        if len(sets) == 0:
-            return False
-        judge = SwapSearch(model, self.chosen, cut_level(model, self.ranking), self.rng)
-        judge.start_from(self.chosen)
-        changes, leaving = np.full(len(sets), -np.inf), np.zeros(len(sets), np.int64)
-        for part in slices(len(sets), _CHUNKS_BETWEEN_POLLS * model.rows.chunk_size):
-            if not self.allowance.run.should_stop():
-                changes[part], leaving[part] = judge.rate_outsiders(sets[part])
-        self.allowance.spend(model.n_entries / 2)
-        self.promising = sets[_most_promising_first(changes, leaving)]
-        return bool(changes.max() > 1e-12 * abs(self.score.utility))
+    def _pool_size(self, rule: tuple[float, int]) -> int:
+        per_chosen, extra = rule
+        return int(per_chosen * len(self.chosen)) + extra
+
+    def _search_among(self, size: int, model: Model | None = None) -> bool:
+        """Returns whether the cut level misled the search, so that another may find more."""
+        search = self.rebuild_search(size, model)
+        search.start_from(self.chosen)
+        search.descend(self.allowance)
+        has_moved = self.consider(search.best)
+        is_flattered = model is None and self.is_flattered_by(search)
+        if is_flattered and not has_moved:
+            self.deepen()
+        return is_flattered and (not has_moved or size >= self.model.n_sets)
+
+    def _screen(self, shortlist: int, model: Model, tolerance: float = 0.0) -> None:
+        if len(self.promising) and not self.allowance.run.should_stop():
+            judge = SwapSearch(model, self.chosen, cut_level(model, self.ranking), self.rng)
+            judge.start_from(self.chosen)
+            self.promising = screen(
+                judge, self.promising, shortlist, tolerance * abs(self.score.utility), self.allowance
+            )
 
     def _assess(self, chosen: Indices) -> tuple[Ranking, Score]:
         ranking = self.model.rows.rank(chosen, self.depth)
         self.allowance.spend(len(chosen) * self.model.rows.mean_set_size + 40 * self.model.n_elements)
         return ranking, self.model.score_values(self.model.values(ranking), chosen)
-
-
-def _most_promising_first(changes: Floats, leaving: Indices) -> Indices:
-    """Best first, but taking turns between the rows they replace, since near-twins all replace the same."""
-    order = highest(changes, len(changes))
-    groups = leaving[order]
-    by_group = np.argsort(groups, kind="stable")
-    place_in_group = np.empty(len(order), np.int64)
-    place_in_group[by_group] = np.arange(len(order)) - np.searchsorted(groups[by_group], groups[by_group])
-    n_groups = np.count_nonzero(place_in_group == 0)
-    return order[np.argsort(np.minimum(np.arange(len(order)), place_in_group * n_groups), kind="stable")]

@@ -1,9 +1,12 @@
 """Finding good choices by fixing the sets that the relaxation uses most, a few at a time."""
 
+from functools import cached_property
+
 import numpy as np
 
-from pwsc.core.arrays import Floats
+from pwsc.core.arrays import Indices
 from pwsc.solvers.allowance import Allowance
+from pwsc.solvers.bounding import Relaxed
 from pwsc.solvers.dual_kernels import FREE, IN, OUT
 from pwsc.solvers.relaxation import Node, Pace, Relaxation
 from pwsc.solvers.working_set import highest
@@ -19,32 +22,32 @@ CORE_FACTOR = 20
 class Diver:
     """The first dive starts at the root; later ones first keep part of the best choice, and redo the rest."""
 
-    def __init__(self, relaxation: Relaxation, root: Node, promise: Floats, rng: np.random.Generator) -> None:
-        self.relaxation, self.rng = relaxation, rng
-        self._start = root.copy()
-        size = int(
-            CORE_FACTOR * (np.count_nonzero(root.status == IN) + root.usage[root.status == FREE].sum())
-        )
-        is_outside = self._start.status == FREE
-        is_outside[highest(promise, max(size, 2 * relaxation.model.n_elements))] = False
-        self._start.status[is_outside] = OUT
-        relaxation.narrow(self._start)
-        self._node: Node | None = self._start.copy()
+    def __init__(self, relaxed: Relaxed, rng: np.random.Generator) -> None:
+        self.relaxed, self.rng = relaxed, rng
+        self._node: Node | None = None
+
+    @cached_property
+    def relaxation(self) -> Relaxation:
+        return self.relaxed.relaxation.twin()
+
+    @cached_property
+    def _start(self) -> Node:
+        """The root, with only its most promising sets."""
+        start = self.relaxed.node.copy()
+        is_outside = start.status == FREE
+        size = int(CORE_FACTOR * (np.count_nonzero(start.status == IN) + start.usage[is_outside].sum()))
+        is_outside[highest(self.relaxed.promise(), max(size, 2 * len(start.level)))] = False
+        start.status[is_outside] = OUT
+        self.relaxation.narrow(start)
+        self._node = start.copy()
+        return start
 
     def improve(self, allowance: Allowance) -> None:
-        relaxation, run = self.relaxation, allowance.run
+        start = self._start
         while not allowance.is_over():
-            node = self._node = self._node or self._around_best(allowance)
-            node.step = STEP
-            outcome = relaxation.refine(node, PACE, run.incumbent, allowance)
-            if outcome.candidate_utility > relaxation.cutoff(run.incumbent):
-                run.offer(relaxation.candidate(outcome))
-            if node.bound == -np.inf:
-                self._node = None
-            elif node.n_free == 0:
-                run.offer(relaxation.sets[node.status == IN])
-                self._node = None
-            else:
+            node = self._node or self._around_best(start.copy(), allowance.run.best)
+            self._node = node if self.relaxation.visit(node, PACE, STEP, allowance) else None
+            if self._node:
                 self._fix_most_used(node)
 
     def _fix_most_used(self, node: Node) -> None:
@@ -53,8 +56,7 @@ class Diver:
         count = max(1, int(FIXED_PER_STEP * usage.sum()), np.count_nonzero(usage > 0.99) // 2)
         node.status[free[highest(usage * (1 + NOISE * self.rng.random(len(free))), count)]] = IN
 
-    def _around_best(self, allowance: Allowance) -> Node:
-        node, best = self._start.copy(), allowance.run.best
+    def _around_best(self, node: Node, best: Indices | None) -> Node:
         if best is not None:
             places = np.flatnonzero(np.isin(self.relaxation.sets, best) & (node.status == FREE))
             support = node.usage[places] + self.rng.random(len(places))

@@ -11,9 +11,9 @@ from pwsc.core.trimming import trimmed_sum
 from pwsc.solvers.selection import OVER, WITHIN, Selection, margins, select
 
 FREE, IN, OUT = range(3)
-# Rows of Relaxed.elements. BASE is the floor raised by the sets that are in; CEILING the best free weight.
+# Rows of Arrays.elements. BASE is the floor raised by the sets that are in; CEILING the best free weight.
 MASS, FLOOR, BASE, CEILING, LEVEL, RAISED, SLOPE, SCALE = range(8)
-# Rows of Relaxed.sets. IF_IN is the bound with the set forced in.
+# Rows of Arrays.sets. IF_IN is the bound with the set forced in.
 COST, PRICE, GROSS_GAIN, NET_GAIN, IF_IN = range(5)
 # Rows of a node's momentum: running means of each element's slope, and of its square.
 HEADING, UNREST = range(2)
@@ -22,7 +22,7 @@ _MEMORY, _LONG_MEMORY = 0.7, 0.9
 _SHRINK, _GROW, _LARGEST_STEP = 0.6, 1.05, 1.5
 
 
-class Relaxed(NamedTuple):
+class Arrays(NamedTuple):
     """A problem on a working set, with working space."""
 
     min_sets: int
@@ -51,7 +51,7 @@ class Outcome(NamedTuple):
 
 @lean_kernel
 def refine(
-    problem: Relaxed,
+    problem: Arrays,
     space: Selection,
     columns: Block,
     status: AnyArray,
@@ -105,7 +105,7 @@ def refine(
 
 @lean_kernel
 def _enter(
-    problem: Relaxed, space: Selection, columns: Block, status: AnyArray
+    problem: Arrays, space: Selection, columns: Block, status: AnyArray
 ) -> tuple[int, int, float, float, float]:
     """Apply a node's decisions. Returns the number of free sets (-1 if infeasible), and what is fixed."""
     elements, rows = problem.elements, problem.rows
@@ -135,7 +135,7 @@ def _enter(
 
 
 @lean_kernel
-def _propagate(problem: Relaxed, columns: Block, status: AnyArray) -> bool:
+def _propagate(problem: Arrays, columns: Block, status: AnyArray) -> bool:
     """Under Disjoint, put out the sets that overlap one that is in. Returns False if two that are in do."""
     for element in range(len(columns.starts) - 1 if problem.disjoint else 0):
         n_in, first, end = 0, columns.starts[element], columns.starts[element + 1]
@@ -150,7 +150,7 @@ def _propagate(problem: Relaxed, columns: Block, status: AnyArray) -> bool:
 
 
 @lean_kernel
-def _sum_levels(problem: Relaxed) -> tuple[float, float, float, float]:
+def _sum_levels(problem: Arrays) -> tuple[float, float, float, float]:
     """Bring the levels into range. Returns their trimmed sum, its size, the cut and the share kept there."""
     elements = problem.elements
     for element in range(elements.shape[1]):
@@ -167,7 +167,7 @@ def _sum_levels(problem: Relaxed) -> tuple[float, float, float, float]:
 
 
 @lean_kernel
-def _sum_gains(problem: Relaxed, space: Selection, columns: Block, n_free: int) -> int:
+def _sum_gains(problem: Arrays, space: Selection, columns: Block, n_free: int) -> int:
     gross, work = problem.sets[GROSS_GAIN], 0
     for place in range(n_free):
         gross[np.uint64(problem.free[place])] = 0.0
@@ -187,7 +187,7 @@ def _sum_gains(problem: Relaxed, space: Selection, columns: Block, n_free: int) 
 
 
 @lean_kernel
-def _remember(problem: Relaxed, space: Selection, best_level: Floats, n_free: int, n_in: int) -> int:
+def _remember(problem: Arrays, space: Selection, best_level: Floats, n_free: int, n_in: int) -> int:
     for element in range(len(best_level)):
         if problem.elements[LEVEL, element] > -np.inf:
             best_level[element] = problem.elements[LEVEL, element]
@@ -200,7 +200,7 @@ def _remember(problem: Relaxed, space: Selection, best_level: Floats, n_free: in
 
 @lean_kernel
 def _find_slope(
-    problem: Relaxed,
+    problem: Arrays,
     space: Selection,
     usage: Floats,
     n_free: int,
@@ -228,7 +228,7 @@ def _find_slope(
 
 
 @lean_kernel
-def _move_levels(problem: Relaxed, momentum: Floats, drop: float) -> bool:
+def _move_levels(problem: Arrays, momentum: Floats, drop: float) -> bool:
     """Step so that the bound would fall by about `drop` if it were linear. Returns False at an optimum.
 
     An element moves in proportion to its distance from its ceiling, and less the more its slope swings, so
@@ -269,7 +269,7 @@ def _move_levels(problem: Relaxed, momentum: Floats, drop: float) -> bool:
 
 @lean_kernel
 def _fix_sets(
-    problem: Relaxed, status: AnyArray, n_free: int, bound: float, leave: float, enter: float, cutoff: float
+    problem: Arrays, status: AnyArray, n_free: int, bound: float, leave: float, enter: float, cutoff: float
 ) -> int:
     still_free = 0
     for place in range(n_free):
@@ -286,7 +286,7 @@ def _fix_sets(
 
 
 @lean_kernel
-def _utility(problem: Relaxed, size: int, n_in: int) -> float:
+def _utility(problem: Arrays, size: int, n_in: int) -> float:
     """The utility of the candidate on the working set; -inf if it leaves elements unserved."""
     elements, rows, cost = problem.elements, problem.rows, 0.0
     for element in range(elements.shape[1]):

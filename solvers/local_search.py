@@ -15,9 +15,9 @@ from pwsc.solvers.greedy import greedy_choices
 from pwsc.solvers.plain_moves import search_by_scoring
 
 _GREEDY_START_ENTRIES = 300_000
-_QUICK_TOLERANCE = 1e-3
+QUICK_TOLERANCE = 1e-3
 _WORK_PER_ENTRY, _LEAST_WORK, _MOST_WORK = 150, 40 * CALL_OVERHEAD, 3e8
-_SCORED_MOVES = 10_000
+_SCORED_SWEEPS, _MOST_SCORED_MOVES = 8, 10_000
 
 
 @frozen
@@ -38,10 +38,12 @@ class LocalSearch(Solver):
         model = problem.model
         uses_all_time = run.is_timed and self.effort > 0
         if model.penalty:
-            work = np.inf if uses_all_time else (1 + self.effort) * _SCORED_MOVES * CALL_OVERHEAD / 2
-            search_by_scoring(model, _first_choice(model, run), Allowance(run, work))
+            chosen = _first_choice(model, run)
+            moves = min(_SCORED_SWEEPS * model.n_sets * (len(chosen) + 1), _MOST_SCORED_MOVES)
+            work = np.inf if uses_all_time else (1 + self.effort) / 2 * moves * CALL_OVERHEAD
+            search_by_scoring(model, chosen, Allowance(run, work))
             return
-        descent = descend(run, tolerance=0.0 if self.effort else _QUICK_TOLERANCE)
+        descent = descend(run, tolerance=0.0 if self.effort else QUICK_TOLERANCE)
         work = self.effort * float(np.clip(_WORK_PER_ENTRY * model.n_entries, _LEAST_WORK, _MOST_WORK))
         Annealer(descent).improve(Allowance(run, np.inf if uses_all_time else work))
 

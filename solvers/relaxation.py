@@ -13,7 +13,7 @@ from pwsc.core.model import Model
 from pwsc.solvers import dual_kernels as dual
 from pwsc.solvers.allowance import Allowance
 from pwsc.solvers.columns import narrowed, sorted_columns
-from pwsc.solvers.dual_kernels import FREE, IN, OUT, Outcome, Relaxed, refine
+from pwsc.solvers.dual_kernels import FREE, IN, OUT, Outcome, Arrays, refine
 from pwsc.solvers.selection import Selection
 
 _NARROWING_SHARE = 0.7
@@ -65,7 +65,7 @@ class Relaxation:
         elements, set_data = np.zeros((8, model.n_elements)), np.zeros((5, size))
         elements[dual.MASS], elements[dual.FLOOR] = model.mass, floor
         set_data[dual.COST], set_data[dual.PRICE] = cost, model.prices[sets]
-        self.problem = Relaxed(
+        self.problem = Arrays(
             model.min_sets,
             model.max_sets,
             model.budget,
@@ -131,6 +131,21 @@ class Relaxation:
             allowance.spend(2 * len(node.columns.weights))
             self.narrow(node, self.problem.elements[dual.BASE])
         return outcome
+
+    def visit(self, node: Node, pace: Pace, step: float, allowance: Allowance) -> bool:
+        """Refine a node of a search and offer what it finds. Returns whether it may still hold better."""
+        run = allowance.run
+        if node.bound <= self.cutoff(run.incumbent):
+            return False
+        node.step = step
+        outcome = self.refine(node, pace, run.incumbent, allowance)
+        if node.bound == -np.inf:
+            return False
+        if node.n_free == 0:
+            run.offer(self.sets[node.status == IN])
+        elif outcome.candidate_utility > self.cutoff(run.incumbent):
+            run.offer(self.candidate(outcome))
+        return node.n_free > 0
 
     def narrow(self, node: Node, base: Floats | None = None) -> None:
         """Shorten the node's columns to the free sets, and to entries above `base`."""

@@ -1,12 +1,10 @@
 """Branching on a relaxation."""
 
 import heapq
-from collections.abc import Callable
 from itertools import count
 
 import numpy as np
 
-from pwsc.core.arrays import Indices
 from pwsc.solvers.allowance import Allowance
 from pwsc.solvers.dual_kernels import FREE, IN, OUT
 from pwsc.solvers.relaxation import Node, Pace, Relaxation
@@ -20,8 +18,8 @@ _WAITING_BYTES = 2e8
 class SearchTree:
     """Depth-first plunges, each from the open node with the best bound, so that the overall bound falls."""
 
-    def __init__(self, relaxation: Relaxation, root: Node, offer: Callable[[Indices], object]) -> None:
-        self.relaxation, self.root, self.offer = relaxation, root.copy(), offer
+    def __init__(self, relaxation: Relaxation, root: Node) -> None:
+        self.relaxation, self.root = relaxation, root.copy()
         self._stack = [root.copy()]
         self._waiting: list[tuple[float, int, Node]] = []
         self._ticket = count()
@@ -45,18 +43,9 @@ class SearchTree:
         allowance.run.tighten(self.bound)
 
     def _children(self, node: Node, allowance: Allowance) -> list[Node]:
-        relaxation, run = self.relaxation, allowance.run
-        if node.bound <= relaxation.cutoff(run.incumbent):
+        was_free = node.n_free
+        if not self.relaxation.visit(node, NODE_PACE, NODE_STEP, allowance):
             return []
-        was_free, node.step = node.n_free, NODE_STEP
-        outcome = relaxation.refine(node, NODE_PACE, run.incumbent, allowance)
-        if node.bound == -np.inf:
-            return []
-        if node.n_free == 0:
-            self.offer(relaxation.sets[node.status == IN])
-            return []
-        if outcome.candidate_utility > relaxation.cutoff(run.incumbent):
-            self.offer(relaxation.candidate(outcome))
         if node.n_free < was_free // 2:
             return [node]
         index = int(np.argmin(np.where(node.status == FREE, np.abs(node.usage - 0.5), np.inf)))

@@ -87,11 +87,15 @@ def rate_moves(
     prices: Floats,
     regained: Floats,
     changes: Floats,
-    leaving: Indices,
+    regions: Indices,
 ) -> None:
-    """The best move for each row of a block, which need not be the state's own. The state is only read."""
+    """For each row of any block: its best move's change, and who serves its heaviest member now."""
     for row in range(len(changes)):
-        changes[row], leaving[row] = best_move(state, block, row, costs[row], prices[row], regained)
+        changes[row], regions[row] = best_move(state, block, row, costs[row], prices[row], regained)[0], -1
+        heaviest = -np.inf
+        for entry in range(np.uint64(block.starts[row]), np.uint64(block.starts[row + 1])):
+            if block.weights[entry] > heaviest:
+                heaviest, regions[row] = block.weights[entry], state.owner[block.elements[entry]]
 
 
 @lean_kernel

@@ -28,7 +28,7 @@ class SwapSearch:
         self._row_of[model.forced] = -1
         self.sets = np.concatenate([model.forced, np.flatnonzero(self._row_of == 0)])
         self._row_of[self.sets] = np.arange(len(self.sets))
-        self._block = model.rows.above(level, self.sets)
+        self._block = model.rows.above(np.where(model.mass > 0, level, np.inf), self.sets)
         self._state = _empty_state(model, self.sets, len(self._block.weights), level)
         self._state.counts[layout.RANDOM] = rng.integers(2**62)
         self._regained = np.zeros(len(self.sets) + 1)
@@ -80,18 +80,18 @@ class SwapSearch:
         self.descend(allowance)
 
     def rate_outsiders(self, sets: Indices) -> tuple[Floats, Indices]:
-        """For any sets, the change of the best move that brings each in, and the row that would leave."""
+        """For any sets, the change of the best move that brings each in, and a label for its region."""
         model, state = self.model, self._state
 
         def rate(block: Block, chunk: Indices) -> tuple[Floats, Indices]:
-            changes, leaving = np.empty(len(chunk)), np.empty(len(chunk), np.int64)
+            changes, regions = np.empty(len(chunk)), np.empty(len(chunk), np.int64)
             regained = np.zeros(len(self._regained))
-            rate_moves(state, block, model.cost[chunk], model.prices[chunk], regained, changes, leaving)
-            return changes, leaving
+            rate_moves(state, block, model.cost[chunk], model.prices[chunk], regained, changes, regions)
+            return changes, regions
 
-        level = np.full(model.n_elements, -np.inf) if model.disjoint else state.elements[layout.SECOND].copy()
-        changes, leaving = zip(*model.rows.scan(level, sets, rate), strict=True)
-        return np.concatenate(changes), np.concatenate(leaving)
+        level = np.where(model.mass > 0, -np.inf if model.disjoint else state.elements[layout.SECOND], np.inf)
+        changes, regions = zip(*model.rows.scan(level, sets, rate), strict=True)
+        return np.concatenate(changes), np.concatenate(regions)
 
     def _sweep(self, temperature: float, allowance: Allowance) -> int:
         state, moves = self._state, 0

@@ -30,19 +30,26 @@ class EuclideanPairs:
         self._error_share = (clients.shape[1] + 8) * float(np.finfo(np.float32).eps)
         self._client_factors, self._client_errors = self._factors(self.clients)
 
-    def estimates(self, sites: Indices) -> tuple[AnyArray, Floats]:
+    def estimates(self, sites: Indices, clients: Indices | None = None) -> tuple[AnyArray, Floats]:
         """A row per site of squared distances in `unit`s that are not too high, and the sites' errors."""
         factors, site_errors = self._factors(self.sites[sites])
         factors[:, :-2] *= -2
         factors[:, -2:] = factors[:, :-3:-1].copy()
-        return factors @ self._client_factors.T, site_errors
+        client_factors = (
+            self._client_factors if clients is None else self._client_factors.take(clients, axis=0)
+        )
+        return factors @ client_factors.T, site_errors
 
     def within(self, squared_reach: Floats, sites: Indices, exact: bool) -> Block:
         """Each site's clients within their reach, and maybe a few beyond it, with the squared distances."""
-        estimates, site_errors = self.estimates(sites)
+        is_wanted = squared_reach >= 0
+        clients = np.flatnonzero(is_wanted) if np.count_nonzero(is_wanted) < 0.7 * len(is_wanted) else None
+        estimates, site_errors = self.estimates(sites, clients)
         # The tiny term lets through pairs whose squares underflow in float32.
-        level = -(squared_reach / self.unit**2 + 1e-30)
+        level = -((squared_reach if clients is None else squared_reach[clients]) / self.unit**2 + 1e-30)
         block = dense_entries_above(estimates, -1.0, level, np.arange(len(sites)))
+        if clients is not None:
+            block = block._replace(elements=clients.astype(np.uint32).take(block.elements))
         tolerance = 0.0 if exact else _ROUGH_TOLERANCE
         _measure(
             block, self.clients, self.sites, sites, self._client_errors, site_errors, tolerance, self.unit**2

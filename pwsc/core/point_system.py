@@ -89,6 +89,7 @@ class PointSystem(BulkSystem):
         conversion = _CONVERSIONS[str(self.metric)]
         with np.errstate(over="ignore"):
             squared_reach = conversion.to_square(np.maximum(-level, 0.0)) * (1 + 1e-12)
+        squared_reach[level > 0] = -np.inf
         near = self._pairs.within(squared_reach, sets, self._exact)
         np.negative(conversion.from_square(near.weights), out=near.weights)
         if not self._exact:

@@ -47,7 +47,7 @@ class SetSystem(ABC):
         """The elements of one set, each once, and their weights."""
 
     def entries_above(self, level: Floats, sets: Indices) -> Block:
-        """A row for each of `sets`, with the members whose weight exceeds their `level` (which may be -inf).
+        """A row for each of `sets`, with the members whose weight exceeds their `level` (which may be ±inf).
 
         Override this when the members are too many to store. It is called from several threads.
         """
