@@ -1,5 +1,6 @@
 """What the distances say about the data at every scale, and which points are worth a ball."""
 
+import math
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -129,14 +130,21 @@ def _group_sizes(size: int, usual: int) -> tuple[Indices, int]:
     return np.array([*smaller, *larger, size]), len(smaller)
 
 
+def steady_sample(n_rows: int, limit: int, rng: np.random.Generator) -> Indices:
+    """At most `limit` rows, one from each stretch of the data. Appending a few rows seldom changes it."""
+    stretch = math.ceil(n_rows / limit + 0.1) if n_rows > limit else 1  # Round sizes are off the steps.
+    starts = np.arange(0, n_rows, stretch)
+    rows = starts + (stretch * rng.random(len(starts))).astype(np.int64)
+    return rows[rows < n_rows]
+
+
 def _sample(weights: Floats, limit: int) -> Indices:
     total = weights.sum()
     if total <= limit and (weights == np.rint(weights)).all():
         return np.repeat(np.arange(len(weights)), weights.astype(np.int64))
     rng = np.random.default_rng(0)
     if (weights == weights[0]).all():
-        # A row's lot does not depend on the rows after it, so appending data hardly changes the sample.
-        return np.sort(np.argsort(rng.random(len(weights)))[:limit])
+        return steady_sample(len(weights), limit, rng)
     size = min(limit, 2 * np.count_nonzero(weights))
     return np.searchsorted(np.cumsum(weights), (np.arange(size) + rng.random(size)) * (total / size))
 
