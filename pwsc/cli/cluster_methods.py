@@ -17,7 +17,7 @@ class _Method(NamedTuple):
 
 
 _METHODS = {
-    "ball-cover": _Method("BallCoverClustering", ("metric",), 10_000),
+    "ball-cover": _Method("BallCoverClustering", ("metric",), 20_000),
     "kmedoids": _Method("KMedoids", ("metric", "outliers"), 5_000),
     "trimmed-kmeans": _Method("TrimmedKMeans", ("outliers",), 0),
     "uncertain": _Method("UncertainClustering", ("errors", "outliers"), 0),
@@ -47,6 +47,8 @@ class Request(NamedTuple):
             if option not in _METHODS[self.method_name].options:
                 takers = " or ".join(name for name, method in _METHODS.items() if option in method.options)
                 raise ValueError(f"--{option} goes with --method {takers}, not with {self.method_name}")
+        if self.metric == "precomputed":
+            raise ValueError("cluster takes points, not distances; locate takes a table of distances")
         if self.k == "auto" and self.method_name != "ball-cover":
             raise ValueError("only --method ball-cover can choose k itself")
         if self.method_name == "uncertain" and not (
@@ -107,7 +109,7 @@ class Outcome(NamedTuple):
         if method == "trimmed-kmeans":
             return cls("cost", model.inertia_, model.bound_, model.center_indices_, model.notes_)
         if method == "kmedoids":
-            return cls("cost", model.inertia_, result.bound, model.medoid_indices_, result.notes)
+            return cls("cost", model.inertia_, model.bound_, model.medoid_indices_, result.notes)
         if method == "ball-cover":
             return cls("objective", result.objective, result.bound, model.center_indices_, result.notes)
         if result is None:

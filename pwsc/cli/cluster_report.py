@@ -12,6 +12,7 @@ from pwsc.cli.cluster_methods import Outcome
 from pwsc.cli.dataset import Dataset
 from pwsc.cli.report import Report, aligned
 from pwsc.core.arrays import Indices
+from pwsc.estimators.conventions import column_scales
 from pwsc.plots.canvas import counted
 
 if TYPE_CHECKING:
@@ -66,12 +67,12 @@ class Clustering(NamedTuple):
         elif self.method == "uncertain":
             plots.plot_uncertain(X, labels, model.cluster_centers_, ax=ax)
         else:
-            scales = getattr(model, "scales_", None)
+            scales = column_scales(np.asarray(X)[labels >= 0]) if self.scaling else 1.0
             plots.plot_clusters(
                 X,
                 labels,
                 model.cluster_centers_,
-                scales=1.0 if scales is None else scales,
+                scales=scales,
                 columns=names,
                 ax=ax,
             )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -54,23 +54,18 @@ def plot_balls(model: Any, X: Any, *, columns: Sequence[str] | None = None, ax: 
 
     Outlines are drawn only for the Euclidean metric. A projected ball may hide outliers that lie outside it.
     """
-    if isinstance(model, Result):
-        problem: Any = model.problem
-        centres = as_floats(X, "X").reshape(len(X), -1)[problem.centres[model.chosen]]
-        labels, radii, scales, metric = model.labels, problem.radii[model.chosen], 1.0, problem.metric
-    else:
-        centres, radii, scales = model.cluster_centers_, model.radii_, model.scales_
-        metric = getattr(model, "metric", "euclidean")
-        labels = np.minimum(model.predict(X), 0) if hasattr(model, "decision_function") else model.predict(X)
-    picture = _Picture(X, labels, scales, columns, ax)
+    balls = _balls_of(model, X)
+    picture = _Picture(X, balls.labels, balls.scales, columns, ax)
     is_detector = hasattr(model, "decision_function")
-    if is_detector:
-        picture.ax.set_title(f"{len(radii):,} balls, {np.count_nonzero(labels):,} outliers")
-    if metric in ("euclidean", "l2"):
-        shapes = np.multiply.outer(np.square(radii), np.diag(picture.scales**2))
-        edges = "0.3" if is_detector else colours(range(len(radii)))
-        picture.outline(centres, shapes, edgecolors=edges, linewidths=0.5 if is_detector else 1.5)
-    return picture.ax if is_detector else picture.with_centres(centres).ax
+    if balls.metric in ("euclidean", "l2"):
+        shapes = np.multiply.outer(np.square(balls.radii), np.diag(picture.scales**2))
+        edges = "0.3" if is_detector else colours(range(len(shapes)))
+        picture.outline(balls.centres, shapes, edgecolors=edges, linewidths=0.5 if is_detector else 1.5)
+    if not is_detector:
+        return picture.with_centres(balls.centres).ax
+    outliers = counted(int(np.count_nonzero(balls.labels)), "outlier")
+    picture.ax.set_title(f"{counted(len(balls.radii), 'ball')}, {outliers}")
+    return picture.ax
 
 
 def plot_uncertain(objects: Any, labels: Any = None, centers: Any = None, *, ax: Axes | None = None) -> Axes:
@@ -86,6 +81,29 @@ def plot_uncertain(objects: Any, labels: Any = None, centers: Any = None, *, ax:
             style = {"edgecolors": edges or colours(picture.labels[rows]), "linewidths": 0.6, "alpha": 0.5}
             picture.outline(objects.mean[rows], objects[rows].covariances(), **style)
     return picture.with_centres(centers).ax
+
+
+class _Balls(NamedTuple):
+    centres: Floats
+    radii: Floats
+    labels: Indices
+    scales: Any
+    metric: Any
+
+
+def _balls_of(model: Any, X: Any) -> _Balls:
+    if isinstance(model, Result):
+        problem: Any = model.problem
+        centres = as_floats(X, "X")[problem.centres[model.chosen]]
+        return _Balls(
+            centres, problem.radii[model.chosen], model.labels, 1.0, problem.system.distances.metric
+        )
+    labels = model.predict(X)
+    if hasattr(model, "decision_function"):  # A detector calls every normal row 1.
+        labels = np.minimum(labels, 0)
+    return _Balls(
+        model.cluster_centers_, model.radii_, labels, model.scales_, getattr(model, "metric", "euclidean")
+    )
 
 
 class _Picture:
