@@ -107,7 +107,7 @@ def _save_picture(draw: Callable[[Axes], object], path: str) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(**FIGURE_OPTIONS)
-    draw(figure.add_subplot())
-    with written_whole(path) as draft, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    # Warnings here are about looks, such as a letter that the font lacks.
+    with written_whole(path) as draft, warnings.catch_warnings(action="ignore"):
+        draw(figure.add_subplot())
         figure.savefig(draft, dpi=150, format=Path(path).suffix[1:].lower())

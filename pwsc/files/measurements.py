@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from pwsc.core.arrays import Flags, Floats
-from pwsc.files.spelling import folded
+from pwsc.files.spelling import NUMBER_LIKE, folded
 from pwsc.files.table import Table
 
 _LABEL_NAME = re.compile(
@@ -37,7 +37,7 @@ def measurement_columns(table: Table) -> tuple[list[int], list[str]]:
     if not used:
         raise ValueError(
             f"no column holds measurements: {', '.join(unused[:10])}; give --columns, or --delimiter if the "
-            "columns ran together"
+            f"columns ran together{table.notes_as_hint()}"
         )
     return used, unused
 
@@ -55,7 +55,8 @@ def _why_no_measurement(table: Table, column: int, is_only_one: bool) -> str | N
     if pc.mean(pc.match_substring_regex(sample, _ID_SPELLING)).as_py() > 0.05:
         return "an id"
     name = folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", table.names[column]))
-    is_whole = pc.all(pc.match_substring_regex(sample, r"^-?\d+([.,]0*)?$")).as_py()
+    numbers = sample.filter(pc.match_substring_regex(sample, NUMBER_LIKE))  # Without a "Total" below the ids.
+    is_whole = pc.all(pc.match_substring_regex(numbers, r"^-?\d+([.,]0*)?$")).as_py()
     if is_whole and _LABEL_NAME.fullmatch(name):
         return "a label"
     if is_whole and _ID_NAME.fullmatch(name):

@@ -53,7 +53,9 @@ class Table:
             return found[0]
         if name.strip().isdecimal() and 1 <= int(name) <= len(self.names):
             return int(name) - 1
-        raise ValueError(f"there is no column {name!r}; the columns are {self.listing()}")
+        raise ValueError(
+            f"there is no column {name!r}; the columns are {self.listing()}{self.notes_as_hint()}"
+        )
 
     def named_any_of(self, names: Iterable[str]) -> list[int]:
         wanted = {folded(name).replace(" ", "") for name in names}
@@ -107,6 +109,10 @@ class Table:
         return f"data row {row + 1:,}, column {self.names[column]!r} " + (
             f"holds {text[:40]!r}" if text else "is blank"
         )
+
+    def notes_as_hint(self) -> str:
+        """For a message: how the file was read may be why a column is missing."""
+        return f" ({'; '.join(self.notes)})" if self.notes else ""
 
     def left_out_note(self, rows: Indices, columns: Sequence[int] = ()) -> str:
         where = f" in {self.listing(columns)}" if columns else ""

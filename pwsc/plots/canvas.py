@@ -55,13 +55,13 @@ def at_most(rows: Indices, limit: int) -> Indices:
     )
 
 
-def scatter(ax: Axes, places: Floats, **style: Any) -> None:
-    ax.scatter(places[:, 0], places[:, 1], **style)
+def scatter(ax: Axes, places: Floats, **style: Any) -> Any:
+    return ax.scatter(places[:, 0], places[:, 1], **style)
 
 
-def crosses(ax: Axes, places: Floats, area: float) -> None:
+def crosses(ax: Axes, places: Floats, area: float) -> Any:
     """The mark of what is left out."""
-    scatter(ax, places, s=1.5 * area, marker="x", color=LEFT_OUT_COLOUR, linewidths=0.7)
+    return scatter(ax, places, s=1.5 * area, marker="x", color=LEFT_OUT_COLOUR, linewidths=0.7)
 
 
 def counted(count: int, noun: str) -> str:

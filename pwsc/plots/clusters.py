@@ -63,6 +63,7 @@ def plot_balls(model: Any, X: Any, *, columns: Sequence[str] | None = None, ax: 
         picture.outline(balls.centres, shapes, edgecolors=edges, linewidths=0.5 if is_detector else 1.5)
     if not is_detector:
         return picture.with_centres(balls.centres).ax
+    picture.crosses.set(color="tab:red", sizes=[20], zorder=3)  # Here they are what one looks for.
     outliers = counted(int(np.count_nonzero(balls.labels)), "outlier")
     picture.ax.set_title(f"{counted(len(balls.radii), 'ball')}, {outliers}")
     return picture.ax
@@ -165,7 +166,7 @@ class _Picture:
     def _scatter(self, points: Floats, core: Indices) -> None:
         members, outliers = (self._places(points[rows], rows) for rows in (self.members, self.outliers))
         area = marker_area(len(members) + len(outliers))
-        crosses(self.ax, outliers, area)
+        self.crosses = crosses(self.ax, outliers, area)
         scatter(self.ax, members, s=area, color=colours(self.labels[self.members]), linewidths=0, zorder=2)
         n_clusters = len(np.unique(self.labels[self.labels >= 0]))
         n_outliers = int(np.count_nonzero((self.labels < 0) & np.isfinite(points).all(axis=1)))

@@ -45,6 +45,14 @@ def test_rows_with_a_blank_are_left_out_marked_and_counted(run, blobs):
     assert blobs.loc[answer["chosen"], ["x", "y"]].to_numpy().tolist() == answer["centers"]
 
 
+def test_a_totals_row_is_not_clustered(run, blobs):
+    totals = f"Total,{blobs['x'].sum()},{blobs['y'].sum()},\n"
+    Path("summed.csv").write_text(blobs.assign(id=blobs.index).to_csv(index=False) + totals)
+    answer = run.json("cluster summed.csv -k 3")
+    assert answer["labels"] == [*run.json("cluster blobs.csv -k 3")["labels"], -1]
+    assert any("totals" in note for note in answer["notes"])
+
+
 def test_a_column_that_would_drown_the_others_is_scaled(run, blobs):
     blobs[:180].assign(x=blobs["x"] * 1e4).to_csv("wide.csv", index=False)
     line = "cluster wide.csv -k 3 --method trimmed-kmeans --outliers 0"

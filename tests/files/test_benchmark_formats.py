@@ -1,7 +1,5 @@
 """Random instances are written in each format, read back, and scored against the numbers they came from."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -184,10 +182,9 @@ def test_tsplib_distances_are_rounded_as_asked(read, distance, cost):
     assert read(text, k=1, distance=distance).evaluate([1]).objective == pytest.approx(cost)
 
 
-def test_rounded_distances_that_cannot_fit_are_refused(read, monkeypatch):
-    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=50_000))
-    with pytest.raises(pwsc.TooLargeError, match="exact distances need none"):
-        read(tsplib_text([(node, 0) for node in range(99)]), distance="floor")
+def test_rounded_distances_that_cannot_fit_are_refused(read):
+    with pytest.raises(pwsc.TooLargeError, match=r"4,000\.0 GB.*exact distances need none"):
+        read("DIMENSION : 1000000\nNODE_COORD_SECTION\n" + "1 0 0\n" * 1_000_000, distance="floor")
 
 
 def test_tsplib_coordinates_that_are_not_euclidean_are_refused(read):
