@@ -7,16 +7,19 @@ from pwsc.solvers.allowance import CALL_OVERHEAD, Allowance
 from pwsc.solvers.descent import Descent
 from pwsc.solvers.swap_search import SwapSearch
 
-_FIRST_SWEEPS = 12.0
-_GROWTH = 1.2
-HEAT_RANGE = (0.02, 0.3)
+_FIRST_SWEEPS, _GROWTH = 25.0, 1.4
+_FIRST_HEAT, _LEAST_HEAT, _MOST_HEAT = 0.07, 1e-3, 1.0
+_COOLER, _HOTTER, _JITTER = 0.7, 2.0, 0.4
 
 
 class Annealer:
-    """Rounds of annealing from the best choice, at varying heat, each longer than the last."""
+    """Rounds of annealing from the best choice, each longer than the last.
+
+    A round that ends below its start was too hot for its length, and one that returns to it too cold.
+    """
 
     def __init__(self, descent: Descent) -> None:
-        self.descent, self._sweeps = descent, _FIRST_SWEEPS
+        self.descent, self._sweeps, self._heat = descent, _FIRST_SWEEPS, _FIRST_HEAT
 
     def improve(self, allowance: Allowance) -> None:
         descent = self.descent
@@ -24,10 +27,13 @@ class Annealer:
             search = self._search()
             work = self._sweeps * (2 * search.sweep_work + CALL_OVERHEAD)
             cooling = Allowance(allowance.run, min(work, allowance.left), time_share=0.95)
-            search.anneal(descent.chosen, float(np.exp(descent.rng.uniform(*np.log(HEAT_RANGE)))), cooling)
+            search.anneal(descent.chosen, self._heat * np.exp(_JITTER * descent.rng.normal()), cooling)
             allowance.spend(cooling.spent)
-            self._sweeps = min(self._sweeps * _GROWTH, 1e9)
-            self._harvest(search)
+            self._adapt(search)
+            has_improved = self._harvest(search)
+            is_partial = len(search.sets) < len(descent.promising)
+            if has_improved and is_partial and not allowance.is_over():
+                descent.screen_again()
 
     def polish(self, chosen: Indices, allowance: Allowance) -> None:
         """Descend from `chosen`, which may be too small or leave elements unserved."""
@@ -47,11 +53,21 @@ class Annealer:
             return descent.rebuild_search()
         return descent.search
 
-    def _harvest(self, search: SwapSearch) -> None:
+    def _adapt(self, search: SwapSearch) -> None:
+        served, utility = self.descent.score
+        change, noise = search.score.utility - utility, 1e-9 * abs(utility)
+        if search.score.served < served or change < -noise:
+            self._heat = max(self._heat * _COOLER, _LEAST_HEAT)
+        elif change <= noise:
+            self._heat = min(self._heat * _HOTTER, _MOST_HEAT)
+        self._sweeps = min(self._sweeps * _GROWTH, 1e9)
+
+    def _harvest(self, search: SwapSearch) -> bool:
         descent = self.descent
         if search.best_score <= descent.score:
-            return
+            return False
         if descent.consider(search.best):
-            descent.allowance.run.offer(descent.chosen)
-        elif descent.is_flattered_by(search):
+            return descent.allowance.run.offer(descent.chosen)
+        if descent.is_flattered_by(search):
             descent.deepen()
+        return False

@@ -10,8 +10,8 @@ from pwsc.core.model import Model
 from pwsc.core.run import Run
 from pwsc.core.threads import slices
 from pwsc.solvers.allowance import CALL_OVERHEAD, Allowance
-from pwsc.solvers.dual_kernels import OUT, Outcome
-from pwsc.solvers.relaxation import Node, Pace, Relaxation, rounding_share
+from pwsc.solvers.dual_kernels import OUT
+from pwsc.solvers.relaxation import Node, Outcome, Pace, Relaxation, rounding_share
 from pwsc.solvers.working_set import cut_level, highest, how_many_fit
 
 _BLOCK_ENTRIES = 9_000_000

@@ -11,12 +11,12 @@ from pwsc.solvers.swap_search import SwapSearch
 from pwsc.solvers.working_set import cut_level, how_many_fit
 
 _FIRST_DEPTH = 3
-_STORED_POOL_ENTRIES, _POOL_ENTRIES = 6_000_000, 1_500_000
+_POOL_ENTRIES = 1_500_000
 _ALL_AT_ONCE_ENTRIES = 300_000
 # Pool sizes: so many sets per chosen one, plus a constant.
 _OPENING_POOL, _MAIN_POOL, _LATER_POOL = (4, 120), (4, 80), (2.5, 50)
 _SHORTLIST_SHARE = 0.15
-_MAX_ROUNDS = 40
+_TOLERANCE, _MAX_ROUNDS = 1e-3, 40
 
 
 class Descent:
@@ -31,10 +31,10 @@ class Descent:
         """The optional sets, the most promising first."""
         self.search: SwapSearch | None = None
 
-    def run(self, tolerance: float) -> None:
-        """Descend until no move helps, or a round gains less than `tolerance` of the utility."""
+    def run(self) -> None:
+        """Descend until no move helps, or a round on a large problem gains next to nothing."""
         model, run = self.model, self.allowance.run
-        if model.n_entries <= (_ALL_AT_ONCE_ENTRIES if model.rows.table is None else _STORED_POOL_ENTRIES):
+        if model.n_entries <= (_ALL_AT_ONCE_ENTRIES if model.rows.table is None else _POOL_ENTRIES):
             for _ in range(_MAX_ROUNDS):
                 if not self._search_among(model.n_sets) or run.should_stop():
                     break
@@ -44,27 +44,29 @@ class Descent:
             self._pool_size(_OPENING_POOL), on_sampled_elements(model, len(self.chosen), self.rng)
         )
         self._screen(len(self.promising), on_sampled_elements(model, len(self.chosen), self.rng))
-        is_thorough = False
         for round_number in range(_MAX_ROUNDS):
             if run.should_stop():
                 return
             before = self.score
             is_misled = self._search_among(self._pool_size(_LATER_POOL if round_number else _MAIN_POOL))
-            is_settled = self.score <= (before.served, before.utility + tolerance * abs(before.utility))
-            if is_settled and not is_misled and round_number and (tolerance > 0 or is_thorough):
+            is_settled = self.score <= (before.served, before.utility + _TOLERANCE * abs(before.utility))
+            if is_settled and not is_misled and round_number:
                 return
-            is_thorough = is_settled and tolerance == 0
-            shortlist = max(int(_SHORTLIST_SHARE * len(self.promising)), self._pool_size(_MAIN_POOL))
-            self._screen(len(self.promising) if is_thorough else shortlist, model, tolerance)
+            self.screen_again()
+
+    def screen_again(self) -> None:
+        shortlist = max(int(_SHORTLIST_SHARE * len(self.promising)), self._pool_size(_MAIN_POOL))
+        self._screen(shortlist, self.model)
 
     def rebuild_search(self, size: int | None = None, model: Model | None = None) -> SwapSearch:
         """A search over the choice and the `size` most promising sets; by default, as many as fit."""
         model, level = model or self.model, cut_level(self.model, self.ranking)
         pool = self.promising[:size]
         if size is None:
-            entries = _POOL_ENTRIES if model.rows.table is None else _STORED_POOL_ENTRIES
             for _ in range(2):  # The most promising sets are also the largest, so the first guess is high.
-                pool = pool[: max(how_many_fit(model, level, pool, entries), self._pool_size(_MAIN_POOL))]
+                pool = pool[
+                    : max(how_many_fit(model, level, pool, _POOL_ENTRIES), self._pool_size(_MAIN_POOL))
+                ]
         self.search = SwapSearch(model, np.concatenate([self.chosen, pool]), level, self.rng)
         self.allowance.spend(len(pool) * model.rows.mean_set_size / 2 + self.search.sweep_work)
         return self.search
@@ -107,12 +109,13 @@ class Descent:
             self.deepen()
         return is_flattered and (not has_moved or size >= self.model.n_sets)
 
-    def _screen(self, shortlist: int, model: Model, tolerance: float = 0.0) -> None:
+    def _screen(self, shortlist: int, model: Model) -> None:
         if len(self.promising) and not self.allowance.run.should_stop():
             judge = SwapSearch(model, self.chosen, cut_level(model, self.ranking), self.rng)
             judge.start_from(self.chosen)
+            self.search = None
             self.promising = screen(
-                judge, self.promising, shortlist, tolerance * abs(self.score.utility), self.allowance
+                judge, self.promising, shortlist, _TOLERANCE * abs(self.score.utility), self.allowance
             )
 
     def _assess(self, chosen: Indices) -> tuple[Ranking, Score]:

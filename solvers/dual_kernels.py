@@ -40,15 +40,6 @@ class Arrays(NamedTuple):
     scratch: Floats
 
 
-class Outcome(NamedTuple):
-    bound: float
-    step: float
-    n_free: int
-    candidate_size: int
-    candidate_utility: float
-    work: int
-
-
 @lean_kernel
 def refine(
     problem: Arrays,
@@ -63,18 +54,19 @@ def refine(
     patience: int,
     target: float,
     cutoff: float,
-) -> Outcome:
+) -> tuple[float, float, int, int, float, int]:
     """Lower the node's bound, then fix the sets that it decides. Bounds up to `cutoff` hold nothing better.
 
     `columns` lists each element's sets, heaviest first. `usage` is each set's running share of being picked.
     The step shrinks after `patience` iterations without a better bound.
+    Returns the fields of an `Outcome`; numba crashes if Ctrl-C arrives while it builds a named tuple.
     """
     elements = problem.elements
     n_free, n_in, fixed_cost, fixed_size, budget = _enter(problem, space, columns, status)
     need, room = max(problem.min_sets - n_in, 0), problem.max_sets - n_in
     best, work, stalled = np.inf, len(status) + 4 * len(best_level), 0
     if n_free < need or room < 0:
-        return Outcome(-np.inf, step, 0, 0, -np.inf, work)
+        return (-np.inf, step, 0, 0, -np.inf, work)
     for element in range(len(best_level)):
         elements[LEVEL, element] = best_level[element]
     leave, enter, candidate_size = 0.0, 0.0, n_in
@@ -98,9 +90,9 @@ def refine(
             step = 0.0
             break
     if best <= cutoff:
-        return Outcome(best, step, 0, 0, -np.inf, work)
+        return (best, step, 0, 0, -np.inf, work)
     still_free = _fix_sets(problem, status, n_free, best, leave, enter, cutoff)
-    return Outcome(best, step, still_free, candidate_size, _utility(problem, candidate_size, n_in), work)
+    return (best, step, still_free, candidate_size, _utility(problem, candidate_size, n_in), work)
 
 
 @lean_kernel

@@ -28,7 +28,10 @@ class Greedy(Solver):
     """
 
     def solve(self, problem: Problem, run: Run) -> None:
-        for chosen in greedy_choices(problem.model, run, problem.model.forced):
+        model = problem.model
+        if model.n_entries > _TABULATED_ENTRIES:
+            model = model.approximate()
+        for chosen in greedy_choices(model, run, model.forced):
             run.offer(chosen, ranked=True)
 
 
@@ -58,7 +61,7 @@ class _Picker:
             cost=model.cost,
             prices=model.prices,
             cheapest_first=optional[np.argsort(model.prices[optional])] if needs_reserve else optional[:0],
-            values=model.floor.copy(),
+            values=np.maximum(model.floor, model.rows.system.lowest_weight() if model.min_sets else -np.inf),
             is_held=np.zeros(model.n_elements, bool),
             is_open=model.allowed.copy(),
             is_chosen=np.zeros(model.n_sets, bool),
@@ -102,8 +105,10 @@ class _Picker:
     def _pick_from_table(self, table: Block) -> None:
         picks = self.picks
         kernels.rate_rows(picks, table, np.arange(self.model.n_sets))
-        while not kernels.pick_lazily(picks, table, np.flatnonzero(picks.is_open), _WORK_PER_CALL):
-            if self._must_stop():
+        heap = np.empty((self.model.n_sets, 3))
+        while len(sets := self._open_sets()):
+            queue = self._best_rated(sets, len(sets))
+            if kernels.pick_lazily(picks, table, queue, heap, _WORK_PER_CALL) or self._must_stop():
                 break
 
     def _open_sets(self) -> Indices:

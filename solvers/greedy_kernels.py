@@ -6,7 +6,7 @@ import numpy as np
 
 from pwsc.core.arrays import Flags, Floats, Indices
 from pwsc.core.block import Block
-from pwsc.core.compiled import kernel, lean_kernel
+from pwsc.core.compiled import inlined_kernel, kernel, lean_kernel
 from pwsc.core.trimming import trimmed_sum
 
 BY_GAIN, PER_PRICE, PER_ELEMENT_SERVED = range(3)
@@ -35,7 +35,7 @@ class Picks(NamedTuple):
     spent: Floats
 
 
-@lean_kernel
+@inlined_kernel
 def set_rating(picks: Picks, index: int, served: float, gain: float) -> None:
     if picks.rule == PER_PRICE:
         price = max(picks.prices[index], 1e-100)
@@ -51,16 +51,15 @@ def rate_by_gains(picks: Picks, sets: Indices, gains: Floats) -> None:
         set_rating(picks, sets[position], 0.0, gains[position] - picks.cost[sets[position]])
 
 
-@lean_kernel
+@inlined_kernel
 def _served_and_gain(picks: Picks, block: Block, row: int) -> tuple[float, float]:
     served, gain = 0.0, 0.0
-    for entry in range(block.starts[row], block.starts[row + 1]):
+    for entry in range(np.uint64(block.starts[row]), np.uint64(block.starts[row + 1])):
         element, weight = block.elements[entry], block.weights[entry]
-        if picks.values[element] == -np.inf:
-            served += picks.mass[element]
-            gain += picks.mass[element] * weight
-        else:
-            gain += picks.mass[element] * max(weight - picks.values[element], 0.0)
+        value, mass = picks.values[element], picks.mass[element]
+        higher = weight if weight > value else value
+        served += mass if value == -np.inf else 0.0
+        gain += mass * (higher - (0.0 if value == -np.inf else value))
     return served, gain
 
 
@@ -71,7 +70,7 @@ def rate_rows(picks: Picks, block: Block, sets: Indices) -> None:
         _rate_row(picks, block, row, sets[row])
 
 
-@lean_kernel
+@inlined_kernel
 def _rate_row(picks: Picks, block: Block, row: int, index: int) -> None:
     served, gain = _served_and_gain(picks, block, row)
     set_rating(picks, index, served, gain - picks.cost[index])
@@ -128,51 +127,64 @@ def take(picks: Picks, block: Block, row: int, index: int) -> None:
 
 
 @lean_kernel
-def _outranks(picks: Picks, first: int, second: int) -> bool:
-    if picks.tier[first] != picks.tier[second]:
-        return bool(picks.tier[first] > picks.tier[second])
-    return bool(
-        picks.key[first] > picks.key[second] or (picks.key[first] == picks.key[second] and first < second)
-    )
+def _outranks(heap: Floats, place: int, tier: float, key: float, index: float) -> bool:
+    rival_tier, rival_key, rival = heap[place, 0], heap[place, 1], heap[place, 2]
+    wins_on_key = (rival_key > key) | ((rival_key == key) & (rival < index))
+    return bool((rival_tier > tier) | ((rival_tier == tier) & wins_on_key))
 
 
 @lean_kernel
-def _sift_down(picks: Picks, heap: Indices, size: int, place: int) -> None:
-    index = heap[place]
+def _sift_down(heap: Floats, size: int, place: int, tier: float, key: float, index: float) -> None:
+    """Put a rating at `place` or below. The heap holds (tier, key, index), to spare cache misses."""
     while 2 * place + 1 < size:
         child = 2 * place + 1
-        child += child + 1 < size and _outranks(picks, heap[child + 1], heap[child])
-        if not _outranks(picks, heap[child], index):
+        sibling = min(child + 1, size - 1)
+        child += _outranks(heap, sibling, heap[child, 0], heap[child, 1], heap[child, 2])
+        if not _outranks(heap, child, tier, key, index):
             break
-        heap[place], place = heap[child], child
-    heap[place] = index
+        heap[place, 0], heap[place, 1], heap[place, 2] = heap[child, 0], heap[child, 1], heap[child, 2]
+        place = child
+    heap[place, 0], heap[place, 1], heap[place, 2] = tier, key, index
 
 
 @lean_kernel
-def pick_lazily(picks: Picks, table: Block, heap: Indices, work_limit: int) -> bool:
-    """Pick from the open sets in `heap`, whose ratings may be stale. Returns whether picking is over.
+def _push(heap: Floats, place: int, tier: float, key: float, index: float) -> None:
+    while place > 0 and not _outranks(heap, (place - 1) // 2, tier, key, index):
+        parent = (place - 1) // 2
+        heap[place, 0], heap[place, 1], heap[place, 2] = heap[parent, 0], heap[parent, 1], heap[parent, 2]
+        place = parent
+    heap[place, 0], heap[place, 1], heap[place, 2] = tier, key, index
 
-    Ratings only fall as sets are picked, so one that stays on top after a fresh look is the best.
+
+@lean_kernel
+def pick_lazily(picks: Picks, table: Block, queue: Indices, heap: Floats, work_limit: int) -> bool:
+    """Pick from `queue`, best rated first, whose ratings may be stale. Returns whether picking is over.
+
+    Ratings only fall as sets are picked, so one that stays on top after a fresh look is the best. The
+    others wait in a heap, which most never leave.
     """
-    size, work, cap = len(heap), 0, price_cap(picks)
-    for place in range(size // 2 - 1, -1, -1):
-        _sift_down(picks, heap, size, place)
-    while size > 0 and picks.count[0] < picks.max_sets:
+    size, front, work, cap, top, fresh = 0, 0, 0, price_cap(picks), np.int64(0), -1
+    while (size > 0 or front < len(queue)) and picks.count[0] < picks.max_sets:
         if work > work_limit:
             return False
-        index = heap[0]
-        _rate_row(picks, table, index, index)
-        work += table.starts[index + 1] - table.starts[index] + 50
-        picks.is_open[index] &= picks.prices[index] <= cap
-        if picks.is_open[index]:
-            _sift_down(picks, heap, size, np.int64(0))
-            if heap[0] != index:
-                continue
+        index = queue[front] if front < len(queue) else -1
+        if index < 0 or (
+            size > 0 and _outranks(heap, top, picks.tier[index], picks.key[index], float(index))
+        ):
+            index, size = int(heap[top, 2]), size - 1
+            _sift_down(heap, size, top, heap[size, 0], heap[size, 1], heap[size, 2])
+        else:
+            front += 1
+        if index == fresh:
             if not is_worth_taking(picks, index):
                 break
             take(picks, table, index, index)
             cap = price_cap(picks)
-        size -= 1
-        heap[0] = heap[size]
-        _sift_down(picks, heap, size, np.int64(0))
+            continue
+        _rate_row(picks, table, index, index)
+        work += table.starts[index + 1] - table.starts[index] + 50
+        picks.is_open[index] &= picks.prices[index] <= cap
+        if picks.is_open[index]:
+            _push(heap, size, picks.tier[index], picks.key[index], float(index))
+            size, fresh = size + 1, index
     return True

@@ -15,8 +15,7 @@ from pwsc.solvers.greedy import greedy_choices
 from pwsc.solvers.plain_moves import search_by_scoring
 
 _GREEDY_START_ENTRIES = 300_000
-QUICK_TOLERANCE = 1e-3
-_WORK_PER_ENTRY, _LEAST_WORK, _MOST_WORK = 150, 40 * CALL_OVERHEAD, 3e8
+_WORK_PER_ENTRY, _LEAST_WORK, _MOST_WORK = 100, 30 * CALL_OVERHEAD, 1.5e8
 _SCORED_SWEEPS, _MOST_SCORED_MOVES = 8, 10_000
 
 
@@ -43,17 +42,17 @@ class LocalSearch(Solver):
             work = np.inf if uses_all_time else (1 + self.effort) / 2 * moves * CALL_OVERHEAD
             search_by_scoring(model, chosen, Allowance(run, work))
             return
-        descent = descend(run, tolerance=0.0 if self.effort else QUICK_TOLERANCE)
+        descent = descend(run)
         work = self.effort * float(np.clip(_WORK_PER_ENTRY * model.n_entries, _LEAST_WORK, _MOST_WORK))
         Annealer(descent).improve(Allowance(run, np.inf if uses_all_time else work))
 
 
-def descend(run: Run, tolerance: float = 0.0) -> Descent:
+def descend(run: Run) -> Descent:
     """Descend from the run's start, or from a fresh one, and offer the result."""
     model = run.problem.model.approximate()
     descent = Descent(model, _first_choice(model, run), Allowance(run), run.rng)
     if not run.should_stop() or descent.score.served < 0:
-        descent.run(tolerance)
+        descent.run()
     run.offer(descent.chosen)
     return descent
 

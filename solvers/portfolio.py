@@ -12,7 +12,7 @@ from pwsc.solvers.allowance import Allowance
 from pwsc.solvers.annealing import Annealer
 from pwsc.solvers.bounding import Relaxed, Root
 from pwsc.solvers.diving import Diver
-from pwsc.solvers.local_search import QUICK_TOLERANCE, descend
+from pwsc.solvers.local_search import descend
 from pwsc.solvers.search_tree import SearchTree
 from pwsc.solvers.working_set import highest
 
@@ -34,7 +34,7 @@ class Portfolio:
     def __init__(self, run: Run, tree_share: float) -> None:
         self.run, self.tree_share = run, tree_share
         with run.time_share(0.4):
-            self.annealer = Annealer(descend(run, QUICK_TOLERANCE))
+            self.annealer = Annealer(descend(run))
         self.root = Root(run)
         self._tree: SearchTree | None = None
         self._divers: list[Diver] = []

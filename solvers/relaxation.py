@@ -13,7 +13,7 @@ from pwsc.core.model import Model
 from pwsc.solvers import dual_kernels as dual
 from pwsc.solvers.allowance import Allowance
 from pwsc.solvers.columns import narrowed, sorted_columns
-from pwsc.solvers.dual_kernels import FREE, IN, OUT, Outcome, Arrays, refine
+from pwsc.solvers.dual_kernels import FREE, IN, OUT, Arrays, refine
 from pwsc.solvers.selection import Selection
 
 _NARROWING_SHARE = 0.7
@@ -29,6 +29,15 @@ class Pace(NamedTuple):
     iterations: int
     patience: int
     """Iterations without a better bound before the step shrinks."""
+
+
+class Outcome(NamedTuple):
+    bound: float
+    step: float
+    n_free: int
+    candidate_size: int
+    candidate_utility: float
+    work: int
 
 
 @define(eq=False)
@@ -123,7 +132,7 @@ class Relaxation:
         if incumbent == -np.inf:
             target = 1.1 * self.hopeless if self.hopeless < -1e-299 else -1.0
         state = (node.columns, node.status, node.level, node.momentum, node.usage, node.step)
-        outcome = refine(self.problem, self._space, *state, *pace, target, cutoff)
+        outcome = Outcome(*refine(self.problem, self._space, *state, *pace, target, cutoff))
         allowance.spend(outcome.work)
         node.bound = min(node.bound, outcome.bound) if min(node.bound, outcome.bound) > cutoff else -np.inf
         node.step, node.n_free = outcome.step, outcome.n_free

@@ -12,6 +12,7 @@ from pwsc.solvers.working_set import highest
 
 _CHUNKS_BETWEEN_POLLS = 64
 _SAMPLED_PER_SET, _LEAST_SAMPLE = 30, 1500
+_LEAST_SAMPLED_MEMBERS = 500
 _PROBE_STRIDE = 24
 # The rest is rated if it seems to hold this much of what the shortlist gains.
 _STALE_SHARE = 0.3
@@ -41,7 +42,8 @@ def screen(
 def on_sampled_elements(model: Model, n_chosen: int, rng: np.random.Generator) -> Model:
     """The model with its mass moved to a random sample, large enough to tell promising sets from the rest."""
     size = max(_SAMPLED_PER_SET * n_chosen, _LEAST_SAMPLE)
-    if model.disjoint or size > 0.7 * model.n_elements or not model.mass.any():
+    is_dense = model.rows.mean_set_size * size / model.n_elements >= _LEAST_SAMPLED_MEMBERS
+    if not is_dense or model.disjoint or size > 0.7 * model.n_elements or not model.mass.any():
         return model
     chance = np.minimum(size * model.mass / model.mass.sum(), 1.0)
     mass = np.divide(model.mass, chance, out=np.zeros_like(chance), where=rng.random(len(chance)) < chance)

@@ -72,7 +72,7 @@ def best_move(
         for entry in range(first, end):
             owner = state.owner[block.elements[entry]]
             loss, regained[owner] = state.rows[LOSS, owner] - regained[owner], 0.0
-            if loss < least and state.n_forced <= owner < len(state.is_chosen):
+            if loss < least:
                 least, leaving = loss, np.int64(owner)
     if can_add and count < state.min_sets:
         return np.inf, _NO_ROW
@@ -151,7 +151,8 @@ def _acceptable_move(
             )
             entering = row
             state.counts[WORK] += 2 * (block.starts[row + 1] - block.starts[row]) + 30
-        if change <= needed + _ROUNDING * (abs(state.rows[LOSS, leaving]) if leaving != _NO_ROW else 0.0):
+        # Written so that a NaN from overflow is no move.
+        if not change > needed + _ROUNDING * (abs(state.rows[LOSS, leaving]) if leaving != _NO_ROW else 0.0):
             break
         # With values raised to the cut, the change is an overestimate.
         if not is_trimming or _trimmed_change(state, block, entering, leaving, scratch) > needed:

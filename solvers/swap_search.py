@@ -50,6 +50,11 @@ class SwapSearch:
         """The score of `best` on the working set, which may flatter it."""
         return Score(-self._state.totals[layout.RECORD_UNSERVED], self._state.totals[layout.RECORD_UTILITY])
 
+    @property
+    def score(self) -> Score:
+        """The same for the choice at which the search stands now."""
+        return Score(-max(self._state.totals[layout.UNSERVED], 0.0), self._state.totals[layout.UTILITY])
+
     def holds(self, sets: Indices) -> Flags:
         return self._row_of[sets] >= 0
 

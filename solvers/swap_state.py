@@ -99,6 +99,8 @@ def recount(state: State, scratch: Floats) -> None:
         state.rows[LOSS, row] = -state.rows[COST, row]
         total -= state.rows[COST, row]
         totals[SPENT] += state.rows[PRICE, row]
+    for row in range(-1, state.n_forced):  # Neither a forced row nor "no row" can leave.
+        state.rows[LOSS, row] = np.inf
     for element in range(elements.shape[1]):
         ground = max(elements[FLOOR, element], cut)
         if ground == -np.inf:

@@ -99,12 +99,15 @@ def as_matrix(values: Any, what: str) -> AnyArray:
 
 
 def _sparse_rows(matrix: Any, drop_zeros: bool) -> Block:
-    """Duplicate entries add up, as everywhere in scipy. The arrays are copies, so later edits cannot harm."""
-    rows = matrix.tocsr(copy=True)
-    rows.sum_duplicates()
-    if drop_zeros and not rows.data.all():
-        rows.eliminate_zeros()
-    return Block.of(rows.indptr, rows.indices, as_floats(rows.data, "a sparse matrix"))
+    """Duplicate entries add up, as everywhere in scipy."""
+    rows = matrix.tocsr()
+    if not rows.has_canonical_format or (drop_zeros and not rows.data.min(initial=1) > 0):
+        rows = rows.copy()
+        rows.sum_duplicates()
+        if drop_zeros:
+            rows.eliminate_zeros()
+    # Kernels trust the indices, so the caller must not be able to change them later.
+    return Block.of(rows.indptr.copy(), rows.indices.copy(), as_floats(rows.data, "a sparse matrix"))
 
 
 def _weighted(name: Hashable, members: Any) -> Mapping[Hashable, Any]:

@@ -24,8 +24,8 @@ def summing_kernel(function: Function) -> Function:
 
 
 def inlined_kernel(function: Function) -> Function:
-    """A small kernel for inner loops, where passing arrays to a real call would cost more than its work."""
-    return _compile(function, forceinline=True)
+    """A lean kernel for inner loops, where passing arrays to a real call would cost more than its work."""
+    return _compile(function, forceinline=True, _nrt=False)
 
 
 def lean_kernel(function: Function) -> Function:

@@ -37,9 +37,12 @@ def _rounded_down(level: Floats, dtype: np.dtype[Any]) -> AnyArray:
     """The level in the matrix's precision, such that comparisons with it come out as in float64."""
     if dtype == np.float64:
         return level
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         rounded = level.astype(dtype)
-    return np.nextafter(rounded, dtype.type(-np.inf), out=rounded, where=rounded > level)
+        # One step down is one more in the bits of a negative number, and one less in a positive one's.
+        bits = rounded.view(np.int32)
+        bits -= (rounded > level) * ((bits >> 31) | 1)
+    return rounded
 
 
 @intrinsic  # type: ignore[untyped-decorator]

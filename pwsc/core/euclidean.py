@@ -29,6 +29,7 @@ class EuclideanPairs:
         self.unit = float(np.median(np.abs(sample - self._centre).max(axis=1))) or 1.0
         self._error_share = (clients.shape[1] + 8) * float(np.finfo(np.float32).eps)
         self._client_factors, self._client_errors = self._factors(self.clients)
+        self._largest_error = float(self._client_errors.max())
 
     def estimates(self, sites: Indices, clients: Indices | None = None) -> tuple[AnyArray, Floats]:
         """A row per site of squared distances in `unit`s that are not too high, and the sites' errors."""
@@ -55,6 +56,37 @@ class EuclideanPairs:
             block, self.clients, self.sites, sites, self._client_errors, site_errors, tolerance, self.unit**2
         )
         return block
+
+    def rough_gains(self, sites: Indices, reach: Floats, weights: Floats, is_root: bool) -> Floats | None:
+        """Per site, the weighted sum of what its (squared) distances fall short of `reach` by.
+
+        None if float32 is too coarse beside the typical reach.
+        """
+        unit = self.unit if is_root else self.unit**2
+        estimates, site_errors = self.estimates(sites)
+        probes = np.sort(reach[:: 1 + len(reach) // 64]) / unit
+        typical_square = max(probes[len(probes) // 4], 0.0) ** (1 + is_root)
+        if not (
+            self._largest_error + site_errors.max() < _ROUGH_TOLERANCE * typical_square
+            and reach.max() < 1e30 * unit
+        ):
+            return None
+        gains, mean_weight = np.empty(len(sites)), weights.mean() or 1.0
+        _sum_shortfalls(
+            estimates,
+            (reach / unit).astype(np.float32),
+            (weights / mean_weight).astype(np.float32),
+            is_root,
+            gains,
+        )
+        return gains * unit * mean_weight
+
+    def squared_span(self) -> float:
+        """At least the squared distance of any pair."""
+        low = np.minimum(self.clients.min(axis=0), self.sites.min(axis=0))
+        return float(
+            np.square(np.maximum(self.clients.max(axis=0), self.sites.max(axis=0)) - low, dtype=float).sum()
+        )
 
     def _factors(self, points: AnyArray) -> tuple[AnyArray, Floats]:
         factors, errors = np.empty((len(points), points.shape[1] + 2), np.float32), np.empty(len(points))
@@ -107,6 +139,20 @@ def _measure(
                 offset = np.float64(clients[client, column]) - np.float64(sites[site, column])
                 square += offset * offset
             block.weights[entry] = square
+
+
+@summing_kernel
+def _sum_shortfalls(
+    squares: AnyArray, reach: AnyArray, weights: AnyArray, is_root: bool, gains: Floats
+) -> None:
+    zero = np.float32(0.0)
+    for row in range(len(gains)):
+        total = zero
+        for client in range(len(reach)):
+            square = squares[row, client] if squares[row, client] > zero else zero
+            shortfall = reach[client] - (np.sqrt(square) if is_root else square)
+            total += weights[client] * (shortfall if shortfall > zero else zero)
+        gains[row] = total
 
 
 @kernel

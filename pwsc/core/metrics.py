@@ -12,7 +12,7 @@ from pwsc.core.names import Axis, is_sparse, labels_of
 Metric: TypeAlias = str | Callable[..., float]
 
 EARTH_RADIUS_KM = 6371.0088
-_LARGEST_COORDINATE = 1e70
+_SMALLEST_EXTENT, _LARGEST_COORDINATE = 1e-140, 1e70
 
 
 def checked_points(points: Any, what: str = "X") -> Any:
@@ -25,10 +25,12 @@ def checked_points(points: Any, what: str = "X") -> Any:
     else:
         matrix = as_matrix(np.reshape(np.asarray(points), (-1, 1)) if np.ndim(points) == 1 else points, what)
     values = matrix.data if is_sparse(matrix) else matrix
-    if (
-        values.size
-        and not -_LARGEST_COORDINATE <= float(values.min()) <= float(values.max()) <= _LARGEST_COORDINATE
-    ):
+    size = max(-float(values.min(initial=0.0)), float(values.max(initial=0.0)))
+    if 0 < size < _SMALLEST_EXTENT and matrix.shape[0] > 1:
+        raise ValueError(
+            f"all of {what} is below {_SMALLEST_EXTENT:g} in size, too small to square; scale it up"
+        )
+    if not size <= _LARGEST_COORDINATE:
         first = int(np.argmin(np.abs(values, dtype=np.float64) <= _LARGEST_COORDINATE))
         row, column = (
             [axis[first] for axis in matrix.tocoo().coords]

@@ -97,6 +97,20 @@ class PointSystem(BulkSystem):
         keep_above(near, level)
         return near.trimmed()
 
+    def gains(self, level: Floats, element_weights: Floats, sets: Indices) -> Floats:
+        if self._pairs and not self._exact and not str(self.metric).startswith("haversine"):
+            # A cosine distance is half a squared one.
+            factor, is_root = 2.0 if self.metric == "cosine" else 1.0, self.metric in ("euclidean", "l2")
+            gains = self._pairs.rough_gains(sets, -factor * level, element_weights, is_root)
+            if gains is not None:
+                return gains / factor
+        return super().gains(level, element_weights, sets)
+
+    def lowest_weight(self) -> float:
+        if self._exact or self._pairs is None:
+            return -np.inf
+        return -float(_CONVERSIONS[str(self.metric)].from_square(np.array([self._pairs.squared_span()]))[0])
+
     def distances(self, sets: Indices) -> Floats:
         """A row of distances to all points for each of the given sites."""
         whole_rows = self.entries_above(np.full(self.n_elements, -np.inf), sets)

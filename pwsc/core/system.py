@@ -62,6 +62,10 @@ class SetSystem(ABC):
         """About how many entries `entries_above` looks at per set. It decides how work is cut up."""
         return float(self.n_elements)
 
+    def lowest_weight(self) -> float:
+        """If every set holds every element, a finite limit beneath all weights lets `gains` rate a first pick."""
+        return -np.inf
+
     def approximate(self) -> SetSystem:
         """A faster twin with nearly the same weights. Heuristics search it; scores and bounds never use it."""
         return self
