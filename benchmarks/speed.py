@@ -161,9 +161,9 @@ def max_coverage(_):
     sets = sparse.csr_array((np.ones(n * size), members, np.arange(0, n * size + 1, size, np.int32)), (n, n))
     sets.sum_duplicates()
     sets.data[:] = 1
-    python_sets = [set(row.tolist()) for row in np.split(sets.indices, sets.indptr[1:-1])]
 
     def by_submodlib():
+        python_sets = [set(row.tolist()) for row in np.split(sets.indices, sets.indptr[1:-1])]
         function = SetCoverFunction(n=n, cover_set=python_sets, num_concepts=n)
         return [pick for pick, _ in function.maximize(k, optimizer="LazyGreedy", show_progress=False)]
 

@@ -9,7 +9,7 @@ from pwsc.core.model import Model
 from pwsc.core.problem import Problem
 from pwsc.core.run import Run
 from pwsc.core.solver import Solver
-from pwsc.core.threads import slices
+from pwsc.core.threads import parallel_map, slices
 from pwsc.solvers import greedy_kernels as kernels
 from pwsc.solvers.working_set import highest
 
@@ -57,6 +57,7 @@ class _Picker:
             max_sets=model.max_sets,
             budget=model.budget,
             disjoint=model.disjoint,
+            is_weighted=bool((model.mass != 1).any()),
             mass=model.mass,
             cost=model.cost,
             prices=model.prices,
@@ -104,7 +105,8 @@ class _Picker:
 
     def _pick_from_table(self, table: Block) -> None:
         picks = self.picks
-        kernels.rate_rows(picks, table, np.arange(self.model.n_sets))
+        chunks = self.model.rows.chunks(np.arange(self.model.n_sets))
+        parallel_map(lambda sets: kernels.rate_rows(picks, table, sets, sets), chunks)
         heap = np.empty((self.model.n_sets, 3))
         while len(sets := self._open_sets()):
             queue = self._best_rated(sets, len(sets))
@@ -173,7 +175,9 @@ class _Picker:
             )
         elif model.disjoint or picks.values.min() == -np.inf:
             level = np.full(model.n_elements, -np.inf) if model.disjoint else picks.values
-            model.rows.scan(level, sets, lambda rows, chunk: kernels.rate_rows(picks, rows, chunk))
+            model.rows.scan(
+                level, sets, lambda rows, chunk: kernels.rate_rows(picks, rows, np.arange(len(chunk)), chunk)
+            )
         else:
             kernels.rate_by_gains(picks, sets, model.rows.gains(picks.values, model.mass, sets))
 

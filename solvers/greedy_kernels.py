@@ -20,6 +20,8 @@ class Picks(NamedTuple):
     max_sets: int
     budget: float
     disjoint: bool
+    is_weighted: bool
+    """False if all mass is 1, which spares a cache miss per entry."""
     mass: Floats
     cost: Floats
     prices: Floats
@@ -56,7 +58,7 @@ def _served_and_gain(picks: Picks, block: Block, row: int) -> tuple[float, float
     served, gain = 0.0, 0.0
     for entry in range(np.uint64(block.starts[row]), np.uint64(block.starts[row + 1])):
         element, weight = block.elements[entry], block.weights[entry]
-        value, mass = picks.values[element], picks.mass[element]
+        value, mass = picks.values[element], picks.mass[element] if picks.is_weighted else 1.0
         higher = weight if weight > value else value
         served += mass if value == -np.inf else 0.0
         gain += mass * (higher - (0.0 if value == -np.inf else value))
@@ -64,10 +66,10 @@ def _served_and_gain(picks: Picks, block: Block, row: int) -> tuple[float, float
 
 
 @lean_kernel
-def rate_rows(picks: Picks, block: Block, sets: Indices) -> None:
-    """Rate `sets`, whose rows `block` holds, and close those that would break disjointness."""
-    for row in range(len(sets)):
-        _rate_row(picks, block, row, sets[row])
+def rate_rows(picks: Picks, block: Block, rows: Indices, sets: Indices) -> None:
+    """Rate `sets`, which are the given `rows` of the block, and close those that would break disjointness."""
+    for position in range(len(sets)):
+        _rate_row(picks, block, rows[position], sets[position])
 
 
 @inlined_kernel
@@ -126,25 +128,27 @@ def take(picks: Picks, block: Block, row: int, index: int) -> None:
     picks.is_open[index], picks.is_chosen[index] = False, True
 
 
-@lean_kernel
+@inlined_kernel
 def _outranks(heap: Floats, place: int, tier: float, key: float, index: float) -> bool:
-    rival_tier, rival_key, rival = heap[place, 0], heap[place, 1], heap[place, 2]
-    wins_on_key = (rival_key > key) | ((rival_key == key) & (rival < index))
-    return bool((rival_tier > tier) | ((rival_tier == tier) & wins_on_key))
+    """The heap holds (tier, key, index) itself, to spare cache misses."""
+    row = np.uint64(place)
+    wins_on_key = (heap[row, 1] > key) | ((heap[row, 1] == key) & (heap[row, 2] < index))
+    return bool((heap[row, 0] > tier) | ((heap[row, 0] == tier) & wins_on_key))
 
 
 @lean_kernel
-def _sift_down(heap: Floats, size: int, place: int, tier: float, key: float, index: float) -> None:
-    """Put a rating at `place` or below. The heap holds (tier, key, index), to spare cache misses."""
-    while 2 * place + 1 < size:
-        child = 2 * place + 1
-        sibling = min(child + 1, size - 1)
-        child += _outranks(heap, sibling, heap[child, 0], heap[child, 1], heap[child, 2])
-        if not _outranks(heap, child, tier, key, index):
-            break
+def _pop(heap: Floats, last: int) -> None:
+    """Move the hole at the top down to a leaf, and put the last rating in it."""
+    place, one = np.uint64(0), np.uint64(1)
+    while place + place + one < np.uint64(last):
+        child = place + place + one
+        child += np.uint64(
+            _outranks(heap, np.int64(child + one), heap[child, 0], heap[child, 1], heap[child, 2])
+        )
         heap[place, 0], heap[place, 1], heap[place, 2] = heap[child, 0], heap[child, 1], heap[child, 2]
         place = child
-    heap[place, 0], heap[place, 1], heap[place, 2] = tier, key, index
+    if place != np.uint64(last):
+        _push(heap, np.int64(place), heap[last, 0], heap[last, 1], heap[last, 2])
 
 
 @lean_kernel
@@ -172,7 +176,7 @@ def pick_lazily(picks: Picks, table: Block, queue: Indices, heap: Floats, work_l
             size > 0 and _outranks(heap, top, picks.tier[index], picks.key[index], float(index))
         ):
             index, size = int(heap[top, 2]), size - 1
-            _sift_down(heap, size, top, heap[size, 0], heap[size, 1], heap[size, 2])
+            _pop(heap, size)
         else:
             front += 1
         if index == fresh:

@@ -12,11 +12,11 @@ _SIZE_PROBES = 48
 
 def highest(values: Floats, count: int) -> Indices:
     """The positions of the `count` highest values, highest first; ties go to the lower position."""
-    if count < len(values):
+    if 0 < count < len(values):
         threshold = np.partition(values, len(values) - count)[len(values) - count]
         positions = np.flatnonzero(values >= threshold)
         return positions[np.argsort(-values[positions], kind="stable")[:count]]
-    return np.argsort(-values, kind="stable")
+    return np.argsort(-values, kind="stable")[:count]
 
 
 def cut_level(model: Model, ranking: Ranking) -> Floats:

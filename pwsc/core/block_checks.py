@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from pwsc.core.arrays import LARGEST_VALUE, Floats, Indices, describe
+from pwsc.core.arrays import LARGEST_VALUE, AnyArray, Flags, Floats, Indices, describe
 from pwsc.core.block import Block
 from pwsc.core.compiled import kernel
 from pwsc.core.names import Axis
+from pwsc.core.threads import parallel_map, slices
+
+_ENTRIES_PER_CHECK = 700_000
 
 
 def check_block(block: Block, rows: Indices, floor: Floats, sets: Axis, elements: Axis) -> None:
@@ -18,7 +21,17 @@ def check_block(block: Block, rows: Indices, floor: Floats, sets: Axis, elements
         and (starts[1:] >= starts[:-1]).all()
     ):
         raise ValueError(f"the starts, elements and weights of a block do not describe {len(rows)} sets")
-    entry = _first_bad_entry(block, floor, np.full(elements.size, -1))
+    may_be_negative = floor < 0
+
+    def first_bad_entry(part: slice) -> int:
+        return _first_bad_entry(
+            block, part.start, part.stop, may_be_negative, np.full(elements.size, -1, np.int32)
+        )
+
+    step = 1 + len(rows) * max(_ENTRIES_PER_CHECK, elements.size) // max(len(block.weights), 1)
+    entry = next(
+        (entry for entry in parallel_map(first_bad_entry, slices(len(rows), step)) if entry >= 0), -1
+    )
     if entry < 0:
         return
     owner = sets.label(rows[np.searchsorted(starts, entry, side="right") - 1])
@@ -33,13 +46,13 @@ def check_block(block: Block, rows: Indices, floor: Floats, sets: Axis, elements
 
 
 @kernel
-def _first_bad_entry(block: Block, floor: Floats, last_row: Indices) -> int:
-    for row in range(len(block.starts) - 1):
-        for entry in range(block.starts[row], block.starts[row + 1]):
+def _first_bad_entry(block: Block, first: int, end: int, may_be_negative: Flags, last_row: AnyArray) -> int:
+    for row in range(first, end):
+        for entry in range(np.uint64(block.starts[row]), np.uint64(block.starts[row + 1])):
             element, weight = block.elements[entry], block.weights[entry]
-            if element >= len(floor) or last_row[element] == row or not abs(weight) <= LARGEST_VALUE:
-                return entry
-            if weight < 0 and floor[element] >= 0:
-                return entry
+            if element >= len(last_row) or last_row[element] == row or not abs(weight) <= LARGEST_VALUE:
+                return int(np.int64(entry))
+            if weight < 0 and not may_be_negative[element]:
+                return int(np.int64(entry))
             last_row[element] = row
     return -1

@@ -120,7 +120,8 @@ class PointSystem(BulkSystem):
         """Euclidean distances come from float32 products; others are kept, in float32, once computed."""
         twin = copy(self)
         twin._exact = False
-        if self._pairs is None and self.n_sets * self.n_elements <= _STORED_DISTANCES:
+        is_storable = self._pairs is None and self.n_sets * self.n_elements <= _STORED_DISTANCES
+        if is_storable and all(1e-15 < abs(points).max() < 1e15 for points in (self.points, self.sites)):
             twin._stored = np.empty((self.n_sets, self.n_elements), np.float32), np.zeros(self.n_sets, bool)
         return twin
 

@@ -49,7 +49,7 @@ class Rows:
 
     def scan(self, level: Floats, sets: Indices, reduce: Callable[[Block, Indices], Output]) -> list[Output]:
         """`reduce` of each chunk of `sets` and its entries above `level`, which are then let go."""
-        return parallel_map(lambda chunk: reduce(self._read(level, chunk), chunk), self._chunks(sets))
+        return parallel_map(lambda chunk: reduce(self._read(level, chunk), chunk), self.chunks(sets))
 
     def above(self, level: Floats, sets: Indices) -> Block:
         return Block.stack(self.scan(level, sets, lambda block, _: block))
@@ -66,7 +66,7 @@ class Rows:
                 raise ValueError(f"{type(self.system).__name__}.gains must give a number >= 0 for each set")
             return gains
 
-        return np.concatenate([np.empty(0), *parallel_map(of_chunk, self._chunks(sets))])
+        return np.concatenate([np.empty(0), *parallel_map(of_chunk, self.chunks(sets))])
 
     def rank(self, sets: Indices, depth: int) -> Ranking:
         size = self._elements.size
@@ -79,7 +79,7 @@ class Rows:
             start, batch = start + batch, 3 * (start + batch)
         return ranking
 
-    def _chunks(self, sets: Indices) -> list[Indices]:
+    def chunks(self, sets: Indices) -> list[Indices]:
         n_chunks = -(-len(sets) // self.chunk_size)
         return [sets[part] for part in slices(len(sets), -(-len(sets) // n_chunks))] if n_chunks else []
 

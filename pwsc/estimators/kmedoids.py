@@ -59,7 +59,8 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         cluster_centers_: The medoids; None for a precomputed matrix.
         inertia_: The weighted sum of the kept rows' distances to their medoids.
         threshold_: `predict` calls a row an outlier if its distance is above this.
-        result_: The solver's result on the rows that it saw, whose `names` are row numbers.
+        result_: The solver's result on the rows that it saw, whose `names` are row numbers. It refers
+            to a precomputed matrix, so a pickle of such a fit has None instead.
     """
 
     def __init__(
@@ -139,6 +140,11 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         data = self._new_data(X, sample_weight)
         outliers = self._outlier_share * data.total_weight
         return -Assignment(data, self._centres, self._space.nearest, outliers).cost_and_threshold()[0]
+
+    def __getstate__(self) -> dict[str, Any]:
+        state: dict[str, Any] = super().__getstate__()
+        holds_matrix = "result_" in state and isinstance(self._space, MatrixSpace)
+        return state | {"result_": None} if holds_matrix else state
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
