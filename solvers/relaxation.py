@@ -168,6 +168,11 @@ class Relaxation:
         """The sets that the relaxation picked at its best bound in the last `refine`."""
         return self.sets[self.problem.candidate[: outcome.candidate_size]]
 
+    @property
+    def gross_gains(self) -> Floats:
+        """After `refine`: each free set's gain at the last levels, before its cost."""
+        return self.problem.sets[dual.GROSS_GAIN]
+
     def bounds_if_chosen(self, node: Node) -> Floats:
         """After `refine`: for each set, the bound on the node's choices that hold it."""
         undecided = np.where(node.status == OUT, -np.inf, self.problem.sets[dual.IF_IN])

@@ -9,8 +9,7 @@ from pwsc.solvers.allowance import Allowance
 from pwsc.solvers.dual_kernels import FREE, IN, OUT
 from pwsc.solvers.relaxation import Node, Pace, Relaxation
 
-NODE_PACE = Pace(iterations=30, patience=5)
-NODE_STEP = 0.3
+_PACE, _FIRST_STEP = Pace(iterations=35, patience=6), 0.8
 _NODES_PER_PLUNGE = 100
 _WAITING_BYTES = 2e8
 
@@ -44,14 +43,19 @@ class SearchTree:
 
     def _children(self, node: Node, allowance: Allowance) -> list[Node]:
         was_free = node.n_free
-        if not self.relaxation.visit(node, NODE_PACE, NODE_STEP, allowance):
+        if not self.relaxation.visit(node, _PACE, _FIRST_STEP, allowance):
             return []
         if node.n_free < was_free // 2:
             return [node]
-        index = int(np.argmin(np.where(node.status == FREE, np.abs(node.usage - 0.5), np.inf)))
+        index = self._branching_set(node)
         taken = node.copy()
         taken.status[index], node.status[index] = IN, OUT
         return [node, taken]
+
+    def _branching_set(self, node: Node) -> int:
+        """The free set whose choice is most in doubt, weighted by how much rides on it."""
+        stakes = (node.usage * (1 - node.usage) + 1e-6) * self.relaxation.gross_gains
+        return int(np.argmax(np.where(node.status == FREE, stakes, -np.inf)))
 
     def _end_plunge(self) -> None:
         """Past the memory limit the search stays depth-first."""
