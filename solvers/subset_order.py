@@ -52,7 +52,7 @@ class SubsetOrder:
         return found
 
     def _compared(self, index: int, sets: Indices) -> Floats:
-        """For each of `sets`: the L1 distance between its weights and this set's where both have any, and its size."""
+        """For each of `sets`: its L1 distance from this set on their shared elements, and its size."""
         is_member, weights = self._spread(index)
 
         def of_chunk(block: Block, _: Indices) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pwsc.core.arrays import Floats
-from pwsc.problems.balls.survey import Survey
+from pwsc.problems.balls.survey import FARTHEST, Survey
 
 _SPARSE_SHARE = 0.02
 # The sparsest points may be wild ones, far outside the region that noise fills.
@@ -14,7 +14,9 @@ _WILD_SHARE = 0.004
 _CHORD_ENDS = 32
 _HOLE_RANK = 3
 # Drops below the density of the sparse points, as logarithms.
-_LEAST_DROP, _MOST_DROP = 0.7, 7.0
+_LEAST_DROP, _MOST_DROP = 0.3, 7.0
+# Uniform noise has holes this deep by chance.
+_CHANCE_DEPTH = 0.45
 _DENSE_QUANTILE = 0.75
 _LOST_TAIL = 0.005
 
@@ -32,8 +34,8 @@ def log_background(survey: Survey) -> float:
     densities = _log_density(max(survey.near_rank, 1), survey.near, dimension)
     sparse, dense = np.quantile(densities, [_SPARSE_SHARE, _DENSE_QUANTILE])
     hole_depth = sparse - _log_density(_HOLE_RANK, _hole_radius(survey), dimension)
-    least_drop = _LEAST_DROP * math.sqrt(dimension / 2)
-    drop = max(least_drop, min(2 * hole_depth - 0.5, _MOST_DROP))
+    least_drop = _LEAST_DROP * dimension / 2
+    drop = max(least_drop, min(2 * (hole_depth - _CHANCE_DEPTH), _MOST_DROP))
     # Within a Gaussian, the fall of the log density from its peak has a gamma distribution.
     fall_to_dense, fall_to_tail = gammaincinv(dimension / 2, [1 - _DENSE_QUANTILE, 1 - _LOST_TAIL])
     return float(min(sparse - drop, dense + fall_to_dense - fall_to_tail))
@@ -53,7 +55,7 @@ def _hole_radius(survey: Survey) -> float:
     ends = np.argsort(-survey.near, kind="stable")[skipped : skipped + _CHORD_ENDS]
     if len(ends) <= _HOLE_RANK:
         return float(survey.near.max())
-    squares = np.square(survey.within.rows(survey.sample[ends]) / survey.unit)
+    squares = np.square(np.minimum(survey.within.rows(survey.sample[ends]) / survey.unit, FARTHEST))
     gaps: list[Floats] = []
     for first in range(1, len(ends)):
         for share in (0.25, 0.5, 0.75):

@@ -7,10 +7,13 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from pwsc.core.arrays import Floats, Indices
+from pwsc.core.building import system_from_costs
 from pwsc.core.compiled import lean_kernel
 from pwsc.core.metrics import Metric, checked_points, in_scikit_learn_terms
 from pwsc.core.names import Axis, is_sparse, labels_of
 from pwsc.core.point_system import PointSystem
+from pwsc.core.problem import Problem
+from pwsc.core.spanning_tree import spanning_tree
 from pwsc.core.threads import parallel_map, slices
 
 Output = TypeVar("Output")
@@ -18,6 +21,8 @@ Output = TypeVar("Output")
 _CELLS_PER_CHUNK = 250_000
 # With more columns than this, PointSystem's matrix product is no slower than the plain loop.
 _MOST_PLAIN_COLUMNS = 64
+# Other metrics are slow by the row, so few points have their distances stored.
+_MOST_STORED_POINTS = 2000
 
 
 class Distances:
@@ -37,6 +42,9 @@ class Distances:
             self.metric_params = self._system.metric_params
         self.width = self.points.size
         self._columns = self._plain_columns()
+        self._matrix = self.values if self._system is None else None
+        if self._system is not None and self._columns is None and self.width <= _MOST_STORED_POINTS:
+            self._matrix = self._system.distances(np.arange(self.width))
 
     @property
     def n_columns(self) -> int | None:
@@ -48,15 +56,16 @@ class Distances:
         narrowed._targets, narrowed.width = targets, len(targets)
         if self._columns is not None:
             narrowed._columns = self._columns.take(targets, axis=1)
-        elif self._system is not None:
+        elif self._matrix is None:
             narrowed._system = PointSystem(self.values[targets], self.values, self.metric, self.metric_params)
         return narrowed
 
     def rows(self, origins: Indices) -> Floats:
         """A new array, with a row of distances for each of `origins`."""
-        if self._system is None:
-            return np.ascontiguousarray(self.values[origins][:, self._targets], np.float64)
+        if self._matrix is not None:
+            return np.ascontiguousarray(self._matrix[origins][:, self._targets], np.float64)
         if self._columns is None:
+            assert self._system is not None
             return self._system.distances(origins)
         rows = np.zeros((len(origins), self.width))
         _euclidean_rows(np.ascontiguousarray(self.values[origins], np.float64), self._columns, rows)
@@ -69,7 +78,9 @@ class Distances:
 
     def tree(self) -> Any:
         """The minimum spanning tree, as an array of parents."""
-        return None if self._system is None else self._system.tree()
+        if self._system is not None:
+            return self._system.tree()
+        return spanning_tree(Problem(system_from_costs(self.values)).model.rows, np.arange(self.width))
 
     def _plain_columns(self) -> Floats | None:
         """The transposed points, where whole Euclidean rows come fastest from a plain loop."""

@@ -78,7 +78,8 @@ class Published(Profile):
             rank = min(size - 1, max(1, size // (4 * survey.k)))
             reaches = survey.scan(survey.sample, lambda ascending, _: ascending[:, rank].copy())
             if (median := float(np.median(np.concatenate(reaches)))) > 0:
-                return survey.unit * median
+                # The median is itself a distance, and rounding must not decide on which side it falls.
+                return survey.unit * median * (1 - 5e-7)
         smallest = survey.distances.scan(
             np.arange(survey.distances.points.size), lambda rows, _: rows.min(where=rows > 0, initial=np.inf)
         )
@@ -106,7 +107,7 @@ class Published(Profile):
     def _heaviest_of_equals(
         self, survey: Survey, centres: Indices, unit: float, last_levels: Indices
     ) -> tuple[Indices, Indices]:
-        """Places in `centres` and levels, one ball for each set of members, which a sum of random keys names."""
+        """Places in `centres` and levels: one ball per set of members, which a sum of random keys names."""
         n_levels = int(last_levels.max()) + 2
         keys = np.random.default_rng(0).integers(2**64, size=survey.distances.width, dtype=np.uint64)
 

@@ -18,12 +18,14 @@ _LARGEST_SAMPLE = 40_000
 # The group whose centre is sought is the core of a cluster: this share of it.
 _USUAL_GROUP = 0.9
 _HALVINGS, _SMALLEST_GROUP = 4, 5
-# No two centres of one scale are among each other's nearest this share of a group.
+# A point is no centre if another of its scale is among its nearest neighbours: this share of a group.
 _SPACING = 1 / 3
+# Doubling the neighbours doubles the volume where the density is even; around a small cluster, it takes more.
 _THINNING = 2.5
 _NEAR_RANK = 16
+_UNIT_PROBES = 16
 # In units; the square of this, summed over a sample, still fits float32.
-_FARTHEST = 1e16
+FARTHEST = 1e16
 
 
 class Survey:
@@ -35,6 +37,8 @@ class Survey:
         weight_each: The weight that one entry of `sample` stands for.
         unit: A typical distance. `near`, `nearer` and `scan` are in this unit.
         near: Each entry's distance to its neighbour of rank `near_rank`, or to the nearest unequal one.
+        average_size: The entries in an average cluster.
+        dimension: How fast the number of neighbours grows with distance.
         group_sizes: The scales surveyed, as numbers of neighbours.
     """
 
@@ -44,7 +48,7 @@ class Survey:
         size = len(self.sample)
         self.weight_each = float(weights.sum()) / size
         self.within = distances.to(self.sample)
-        self.unit = _typical(self.within.rows(self.sample[:1]))
+        self.unit = _typical(self.within.rows(self.sample[:: 1 + size // _UNIT_PROBES]))
         self.near_rank = min(size - 1, int(np.clip(size / k / 4, 2, _NEAR_RANK)))
         self._nearer_rank = min(size - 1, max(1, self.near_rank // 4))
         self.average_size = size / k
@@ -66,7 +70,7 @@ class Survey:
         return self.within.scan(origins, of_chunk)
 
     def _dimension(self) -> int:
-        """How fast the number of neighbours grows with distance."""
+        """The maximum likelihood estimate from two ranks, rounded so that small changes leave it alone."""
         growing = (self._nearer > 0) & (self.near > self._nearer)
         if not growing.any():
             return 1
@@ -75,7 +79,7 @@ class Survey:
         return int(np.clip(round(estimate), 1, self.distances.n_columns or len(self.sample)))
 
     def central_points(self) -> tuple[Indices, Flags]:
-        """Points spread over the data, and for each the group sizes at which it is the most central nearby."""
+        """Points spread over the data, and for each the group sizes at which it is the most central."""
         suits = np.zeros((self.distances.points.size, len(self.group_sizes)), bool)
         for scale in range(len(self.group_sizes)):
             suits[self.sample[self._picks(scale)], scale] = True
@@ -104,7 +108,7 @@ class Survey:
         return picks
 
     def _stands_apart(self, scale: int) -> Flags:
-        """Whether twice the neighbours take clearly more than twice the volume: the density falls off there."""
+        """Whether twice the neighbours take clearly more than twice the volume."""
         steps = slice(scale + 1, scale + 3)
         inner, outer = self._spacings[:, :-1][:, steps], self._spacings[:, 1:][:, steps]
         volume_ratios = _THINNING + 4 / np.sqrt(_SPACING * self.group_sizes[:-1][steps])
@@ -150,11 +154,11 @@ def _sample(weights: Floats, limit: int) -> Indices:
 
 
 def _typical(distances: Floats) -> float:
-    positive = distances[distances > 0]
+    positive = distances[(distances > 0) & (distances < np.inf)]
     return float(np.quantile(positive, 0.5, method="lower")) if positive.size else 1.0
 
 
 @lean_kernel
 def _in_units(distances: Floats, unit: float, scaled: AnyArray) -> None:
     for index in range(len(distances)):
-        scaled[index] = min(distances[index] * (1 / unit), _FARTHEST)
+        scaled[index] = min(distances[index] * (1 / unit), FARTHEST)

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from pwsc.core.arrays import Floats, Indices, whole_number
 from pwsc.core.metrics import Metric
-from pwsc.core.names import is_pandas, is_sparse
+from pwsc.core.names import is_pandas
 from pwsc.core.point_system import PointSystem
 from pwsc.core.result import Progress, Result
 from pwsc.core.solver import Solver
@@ -77,7 +77,7 @@ class BallCoverClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None, progress: Callable[[Progress], object] | None = None) -> Self:
         """`progress` is called as by `pwsc.solve`."""
-        data, seed = partitions_of(self, X, accept_sparse=True), seed_from(self.random_state)
+        data, seed = partitions_of(self, X), seed_from(self.random_state)
         rows = self._sample_rows(data, seed)
         points = self._sampled_points(data, rows)
         self.scales_ = column_scales(points) if self.scale else np.ones(data.n_columns)
@@ -112,18 +112,17 @@ class BallCoverClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Any:
         """For each row, the ball that gives it the highest weight, or -1."""
         check_is_fitted(self)
-        return self._labels(partitions_of(self, X, reset=False, accept_sparse=True))
+        return self._labels(partitions_of(self, X, reset=False))
 
     def predict_proba(self, X: Any) -> Any:
         """Soft memberships: a row's weight in each ball over their sum. An outlier's are all 0."""
         check_is_fitted(self)
-        data = partitions_of(self, X, reset=False, accept_sparse=True)
+        data = partitions_of(self, X, reset=False)
         return data.per_row(self._cover.memberships, data.parts, like=np.empty((0, self.n_clusters_)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
-        tags.input_tags.sparse = self.metric != "precomputed" and not self.scale
         return tags
 
     def _labels(self, data: Partitions) -> Any:
@@ -153,8 +152,8 @@ class BallCoverClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         if self.metric == "precomputed" and data.n_rows != data.n_columns:
             raise ValueError(f"a precomputed matrix must be square, not {data.n_rows} x {data.n_columns}")
         points = data.take(rows)
-        if self.scale and (is_sparse(points) or self.metric == "precomputed"):
-            raise ValueError("scale=True needs dense columns, not sparse input or precomputed distances")
+        if self.scale and self.metric == "precomputed":
+            raise ValueError("scale=True needs columns, not precomputed distances")
         return points[:, rows] if self.metric == "precomputed" and len(rows) < data.n_rows else points
 
 

@@ -87,7 +87,8 @@ class BallCoverDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         self._medians = pd.DataFrame(X).median().fillna(0.0).to_numpy()
         self.scales_ = column_scales(X) if self.scale else np.ones(X.shape[1])
         rng = np.random.default_rng(seed_from(self.random_state))
-        self._covers = [self._cover(X, usable, count, rng) for count in counts]
+        draws = list(zip(counts, rng.spawn(len(counts)), strict=True))
+        self._covers = parallel_map(lambda draw: self._cover(X, usable, *draw), draws)
         scores, balls, distances = self._measured(X[usable])
         self._median_score = float(np.median(scores))
         self.offset_ = float(np.quantile(scores, self.contamination))

@@ -21,14 +21,13 @@ class BallShape:
         self.means = np.array([group.mean(axis=0) for group in groups])
         offsets = np.concatenate([group - mean for group, mean in zip(groups, self.means, strict=True)])
         n_points, n_columns = offsets.shape
-        _, lengths, self._axes = np.linalg.svd(offsets, full_matrices=False)
-        variances = lengths**2 / n_points
+        variances, self._axes = _main_axes(offsets)
         # Few points in many columns say little about the covariance.
         added = (_SHRINKAGE + min(1.0, n_columns / n_points)) * (variances.sum() / n_columns) or 1.0
         self._unit, self._removed = np.sqrt(added), variances / (variances + added)
 
     def nearest(self, points: Floats) -> tuple[Indices, Floats]:
-        """Each point's nearest ball and its Mahalanobis distance, scaled up for blanks; NaN if all are blank."""
+        """Each point's nearest ball and Mahalanobis distance, scaled up for blanks; NaN if all blank."""
         n_columns, n_blanks = points.shape[1], np.isnan(points).sum(axis=1)
         distances = cdist(self._whitened(points), self._whitened(self.means))
         for count in np.unique(n_blanks[(n_blanks > 0) & (n_blanks < n_columns)]).tolist():
@@ -66,3 +65,12 @@ class BallShape:
         pulls = np.take_along_axis(self._damped(offsets, self._removed), blanks, axis=2)
         np.put_along_axis(offsets, blanks, -np.linalg.solve(precisions, pulls.mT).mT, axis=2)
         return offsets
+
+
+def _main_axes(offsets: Floats) -> tuple[Floats, Floats]:
+    """The variances along the principal axes, and those axes as rows. The faster way depends on the shape."""
+    if offsets.shape[1] > len(offsets):
+        _, lengths, axes = np.linalg.svd(offsets, full_matrices=False)
+        return lengths**2 / len(offsets), axes
+    variances, axes = np.linalg.eigh(offsets.T @ offsets / len(offsets))
+    return np.maximum(variances, 0.0), axes.T
