@@ -1,7 +1,7 @@
 """Find the odd rows of a real table, and say what makes them odd.
 
-The table is the Wisconsin breast cancer data that scikit-learn ships: its benign tumours, with a few malignant
-ones mixed in. The detector is not told which are which.
+The table is the Wisconsin breast cancer data that scikit-learn ships: its benign tumours, with a few
+malignant ones mixed in. The detector is not told which are which.
 """
 
 import pandas as pd

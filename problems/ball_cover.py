@@ -51,6 +51,7 @@ class BallCover(Problem):
         if not weights.any():
             raise ValueError("element_weights is zero for every point")
         expected = _expected_clusters(k, options.get("max_sets"), points.size)
+        named: Indices | None
         if isinstance(centres, str) and centres == "all":
             named = np.arange(points.size)
         else:

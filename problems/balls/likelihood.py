@@ -85,7 +85,9 @@ def _fits(survey: Survey, centres: Indices, suits: Flags) -> tuple[Indices, Indi
         _mark_steps(ascending, np.square(least), limits, near**2, steps)
         places, ranks = (steps > 0).nonzero()
         multiples = (ranks[:, None] + 1) / sizes
-        wanted = (suits[chunk][places] & (multiples >= _FEWEST) & (multiples <= _MOST)).any(axis=1)
+        wanted = np.asarray(
+            (suits[chunk][places] & (multiples >= _FEWEST) & (multiples <= _MOST)).any(axis=1)
+        )
         for ball in np.flatnonzero(wanted & (ranks + 1 < _SMALL * survey.average_size)):
             wanted[ball] = _stands_apart(ascending[places[ball]], ranks[ball] + 1, survey.dimension)
         return places[wanted] + chunk.start, ranks[wanted] + 1, steps[places, ranks][wanted]

@@ -130,7 +130,7 @@ def _levels(distances: Floats, unit: float, theta: float) -> Indices:
     """The first level whose ball holds each distance."""
     levels = np.rint(np.log(np.maximum(distances / unit, 1.0)) / np.log1p(theta)).astype(np.int64)
     # Comparing with the radius itself settles the points that lie exactly on a boundary.
-    return levels + (distances >= unit * (1 + theta) ** levels)
+    return np.asarray(levels + (distances >= unit * (1 + theta) ** levels))
 
 
 def _annulus_weights(unit: float, theta: float, distances: Floats, _radii: Floats) -> Floats:

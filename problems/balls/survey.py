@@ -149,7 +149,7 @@ def _sample(weights: Floats, limit: int) -> Indices:
     rng = np.random.default_rng(0)
     if (weights == weights[0]).all():
         return steady_sample(len(weights), limit, rng)
-    size = min(limit, 2 * np.count_nonzero(weights))
+    size = min(limit, 2 * int(np.count_nonzero(weights)))
     return np.searchsorted(np.cumsum(weights), (np.arange(size) + rng.random(size)) * (total / size))
 
 

@@ -91,7 +91,8 @@ class BallSystem(BulkSystem):
                 np.zeros(len(rows) + 1, np.int64), np.empty(rows.size, np.uint32), np.empty(rows.size)
             )
             _copy_near(rows, self._reach[hubs[chunk]], near)
-            return reduce(Block(*(part.copy() for part in near.trimmed())), chunk)
+            near = near.trimmed()
+            return reduce(Block(near.starts, near.elements.copy(), near.weights.copy()), chunk)
 
         return self.distances.scan(self.hubs[hubs], of_chunk)
 
@@ -113,7 +114,7 @@ class BallSystem(BulkSystem):
         shares = self.distances.to(probes).scan(
             self.hubs, lambda rows, chunk: (rows < self._reach[chunk, None]).mean(axis=1)
         )
-        return self.n_elements * np.concatenate(shares)
+        return np.asarray(self.n_elements * np.concatenate(shares))
 
 
 def _check(balls: Balls, n_points: int) -> None:
