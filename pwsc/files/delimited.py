@@ -17,6 +17,8 @@ _DELIMITER = re.compile(r"[,;\t|]")
 _DECIMAL_COMMA = re.compile(r"(?<![^;\t|\n])( *[-+]?\d+),(?=[\deE+-]+ *(?:[;\t|\n]|$))")
 # Left to itself, the sniffer may take an apostrophe for a quote and "#" for a comment, and lose rows.
 _DIALECT = """quote='"', escape='"', comment='', skip=0"""
+# DuckDB silently drops all that follows an unclosed quote, so a line is added that must come back.
+_LAST_LINE = "\x03"
 
 
 def sniff_delimiter(text: str) -> str:
@@ -37,13 +39,17 @@ def split_cells(text: str, delimiter: str) -> pa.Table:
         text = re.sub(r"(?m)^ | $", "", re.sub(r"  +", " ", text))
     opening = io.StringIO("\n".join(text.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]).replace("\0", ""))
     width = max(map(len, islice(csv.reader(opening, delimiter=delimiter), _SAMPLE_LINES)))
-    return _ask(
-        text,
+    cells = _ask(
+        f"{text}\n{_LAST_LINE}\n",
         f"FROM read_csv($file, {_DIALECT}, auto_detect=false, header=false, delim=$delimiter, "
         "columns=$columns, null_padding=true, nullstr=chr(1), parallel=false)",
         delimiter=delimiter,
         columns={str(position): "VARCHAR" for position in range(width)},
     )
+    if cells[0][-1:].to_pylist() != [_LAST_LINE]:
+        line = text.count("\n", 0, text.rfind('"')) + 1
+        raise ValueError(f'a quote (") on line {line:,} is never closed')
+    return cells[:-1]
 
 
 def sniff_header(rows: Sequence[Sequence[str]], decimal: str) -> bool:

@@ -1,7 +1,8 @@
 """`read_problem`: telling the formats of problem files apart."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Unpack
 
 from pwsc.core.problem import Problem
@@ -42,6 +43,7 @@ def read_problem(
         raise ValueError(f"there is no format {format!r}; choose from {', '.join(FORMATS)}")
     source = Source(path, layout.get("encoding"))
     with source.named_in_errors():
+        is_guess = format is None and not columns and source.suffix == ".csv"
         format = format or ("table" if columns else _evident_format(source))
         if distance != "exact" and format != "tsplib":
             raise ValueError("only TSPLIB files take a rounding of distances")
@@ -49,13 +51,25 @@ def read_problem(
             from pwsc.files.long_table import long_table_problem
             from pwsc.files.table_reader import table_in
 
-            return long_table_problem(table_in(source, layout), k, columns or {})
+            with _or_a_set_a_line() if is_guess else nullcontext():
+                table = table_in(source, layout)
+            return long_table_problem(table, k, columns or {})
         if format == "tsplib":
             return read_tsplib(source.text, k, distance)
         if format == "sets":
             return read_set_lines(source.text, k)
         problem = _read_benchmark(source.text, format)
         return problem if k is None else problem.replace(k=k)
+
+
+@contextmanager
+def _or_a_set_a_line() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        if type(error) is not ValueError:
+            raise
+        raise ValueError(f"{error}; if it holds a set a line, give --format sets") from None
 
 
 def _evident_format(source: Source) -> str | None:
@@ -98,10 +112,8 @@ def _read_benchmark(text: str, format: str | None) -> Problem:
     if format:
         return readers[format](NumberStream(orlib.numbers_in(text)))
     fitting, faults = {}, []
-    try:
+    with _or_a_set_a_line():
         numbers = orlib.numbers_in(text)
-    except ValueError as error:
-        raise ValueError(f"{error}; if it holds a set a line, give --format sets") from None
     for name in ("ufl" if numbers[2] == 0 else "pmed",) if has_three_sizes else ("scp", "rail", "ufl"):
         try:
             fitting[name] = readers[name](NumberStream(numbers))

@@ -51,6 +51,8 @@ def is_totals_row(values: Floats) -> Flags:
 
 
 def _why_no_measurement(table: Table, column: int, is_only_one: bool) -> str | None:
+    if table.names[column] in (table.cells.schema.pandas_metadata or {}).get("index_columns", ()):
+        return "the index"
     sample = table.sample(column)
     if pc.mean(pc.match_substring_regex(sample, _ID_SPELLING)).as_py() > 0.05:
         return "an id"

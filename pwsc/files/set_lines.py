@@ -1,5 +1,6 @@
 """A set a line, as in market-basket files."""
 
+import csv
 from itertools import chain
 
 import numpy as np
@@ -20,9 +21,7 @@ def read_set_lines(text: str, k: int | None) -> Problem:
         number: line for number, line in enumerate(text.split("\n"), 1) if line.lstrip()[:1] not in ("", "#")
     }
     separator = next((mark for mark in ";," if any(mark in line for line in lines.values())), None)
-    sets = [line.split(separator) for line in lines.values()]
-    if separator:
-        sets = [list(filter(None, map(str.strip, words))) for words in sets]
+    sets = [_cells(line, separator) if separator else line.split() for line in lines.values()]
     position = {name: index for index, name in enumerate(dict.fromkeys(chain.from_iterable(sets)))}
     if not position:
         raise ValueError("it holds no sets")
@@ -30,3 +29,8 @@ def read_set_lines(text: str, k: int | None) -> Problem:
     matrix = incidence(starts_of([len(words) for words in sets]), members, len(position))
     problem = problems.SetCover(matrix) if k is None else problems.MaxCoverage(matrix, k)
     return named(problem, list(lines), list(position))
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return list(filter(None, map(str.strip, cells)))

@@ -52,7 +52,7 @@ def table_in(source: Source, layout: Layout) -> Table:
         cells = split_cells(source.text, delimiter)
         table = _framed(cells, source.encoding_notes(), source, layout | {"delimiter": delimiter})
     if len(table) == 0:
-        raise ValueError("it has no data rows")
+        raise ValueError(f"it has no data rows{table.notes_as_hint()}")
     return table
 
 
@@ -80,14 +80,14 @@ def _read_parquet(source: Source) -> pa.Table:
 def _framed(cells: pa.Table, notes: list[str], source: Source, layout: Layout) -> Table:
     """The table among bare cells: without empty rows and title, under its header."""
     cells = _without_empty_rows(cells)
-    opening = cells.slice(0, (layout.get("skip") or 0) + _SAMPLE_ROWS)
-    rows = [[(cell or "").strip() for cell in row.values()] for row in opening.to_pylist()]
     skip = layout.get("skip")
+    rows = _trimmed_rows(cells.slice(0, (skip or 0) + _SAMPLE_ROWS))
     title = rows[: _title_length(rows) if skip is None else skip]
     cells, rows = cells.slice(len(title)), rows[len(title) :]
-    if not rows:
-        raise ValueError("it has no data rows")
-    decimal = layout.get("decimal") or _decimal_mark(rows, layout.get("delimiter"))
+    if not rows or not cells.columns:
+        return Table(pa.table({}), source, notes=tuple(notes))
+    throughout = _trimmed_rows(cells.take(list(range(0, len(cells), 1 + len(cells) // _SAMPLE_ROWS))))
+    decimal = layout.get("decimal") or _decimal_mark(rows + throughout, layout.get("delimiter"))
     has_header = layout.get("header")
     if has_header is None:
         has_header = _has_header(rows, decimal, follows_title=bool(title) and skip is None)
@@ -96,6 +96,10 @@ def _framed(cells: pa.Table, notes: list[str], source: Source, layout: Layout) -
     if not has_header:
         notes.append("there is no header, so the columns are numbered")
     return Table(_under_header(cells, has_header), source, decimal, tuple(notes))
+
+
+def _trimmed_rows(cells: pa.Table) -> list[list[str]]:
+    return [[(cell or "").strip() for cell in row.values()] for row in cells.to_pylist()]
 
 
 def _is_filled(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -155,7 +159,8 @@ def _under_header(cells: pa.Table, has_header: bool) -> pa.Table:
     for name, column in zip(header, cells.slice(int(has_header)).columns, strict=True):
         first_filled = -1 if name else pc.index(_is_filled(column), True).as_py()
         if name is None and first_filled >= 0:
-            raise ValueError(f"data row {first_filled + 1:,} has more cells than the header has names")
+            hint = " (if the header is further down, give --skip)" * (first_filled < 3)
+            raise ValueError(f"data row {first_filled + 1:,} has more cells than the header has names{hint}")
         if name or first_filled >= 0:
             names.append(name)
             columns.append(column)

@@ -234,3 +234,11 @@ def test_a_long_table_holds_weights_or_costs(read, header, options, value):
 def test_an_unclear_long_table_gets_the_cause(read, text, cause):
     with pytest.raises(ValueError, match=cause):
         read(text, name="t.csv", k=1)
+
+
+def test_baskets_saved_as_csv_keep_their_quoted_names(tmp_path):
+    (tmp_path / "baskets.csv").write_text('"milk",bread\n"nuts, salted", milk,jam\nmilk,tea\nmilk\ntea,jam\n')
+    problem = read_problem(tmp_path / "baskets.csv", "sets", k=1)
+    assert list(problem.model.elements.names) == ["milk", "bread", "nuts, salted", "jam", "tea"]
+    with pytest.raises(ValueError, match="--format sets"):
+        read_problem(tmp_path / "baskets.csv", k=1)

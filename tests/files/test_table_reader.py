@@ -134,6 +134,7 @@ def test_blanks_and_short_rows_are_kept_as_nan(read):
         ("x\ty\n1,234\t2\n5,678\t3\n", "--decimal ','"),
         ("x;y\n1.234;2,5\n5.678;3,5\n", "thousands marks"),
         ("x,y\n1,2\n3,4\n5,6\n7,8,9\n", "data row 4 has more cells"),
+        ("Report,2024\nx,y,z\n1,2,3\n4,5,6\n", "--skip"),
         ("0,1\n2.5,3.5\n4.5,1.5\n", "--header or --no-header"),
         ("x\n1,5\n2,5\n", "decimal commas"),
         ("a,b\nc,d\n", "no column holds measurements"),
@@ -174,3 +175,26 @@ def test_only_a_last_row_of_sums_is_a_totals_row():
     values = np.random.default_rng(0).random((9, 2))
     assert not is_totals_row(values).any()
     assert np.flatnonzero(is_totals_row(np.vstack([values, values.sum(axis=0)]))).tolist() == [9]
+
+
+@pytest.mark.parametrize("last_rows", ['"Bern,1,2\nGraz,3,4\n', 'Bern,1,"2\nGraz,3,4\n', 'Bern,1,"2'])
+def test_an_unclosed_quote_does_not_swallow_the_rest(read, last_rows):
+    with pytest.raises(ValueError, match="line 402 is never closed"):
+        read(CLEAN + 99 * BODY + last_rows)
+
+
+def test_decimal_commas_may_first_appear_far_down(read):
+    assert measured(read("x;y\n" + 300 * "1;2\n" + 50 * "1,5;2\n"))[-1] == [1.5, 2]
+
+
+def test_the_index_of_a_saved_frame_is_no_measurement(tmp_path):
+    pd.DataFrame(VALUES, pd.Index([907, 15, 15, 388], name="shop"), ["x", "y"]).to_parquet(tmp_path / "t.pq")
+    assert measured(read_table(tmp_path / "t.pq")) == VALUES
+
+
+def test_an_empty_first_sheet_is_named(tmp_path):
+    book = openpyxl.Workbook()
+    book.create_sheet("Data").append([1, 2])
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(ValueError, match="'Sheet'; --sheet"):
+        read_table(tmp_path / "t.xlsx")
