@@ -1,6 +1,7 @@
 """Which sets hold which elements: the input that both covering problems share."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -47,12 +48,16 @@ def with_equal_weights(system: SetSystem, weight: float, level: Any = 0.0) -> Sp
 
 
 def _refuse_matrix_as_lists(rows: list[Any]) -> None:
-    """Read as lists of elements, rows of zeros and ones would silently describe another problem."""
+    """Read as lists of elements, rows of flags or shares would silently describe another problem."""
     is_table = all(
         isinstance(row, list | tuple | np.ndarray) and len(row) == len(rows[0]) > 2 for row in rows
     )
-    if rows and is_table and all(cell in (0, 1) for row in rows for cell in row):
+    if (
+        rows
+        and is_table
+        and all(isinstance(cell, Real) and 0 <= float(cell) <= 1 for row in rows for cell in row)
+    ):
         raise ValueError(
-            "each inner list must name the elements of a set, but these look like the rows of a 0/1 matrix; "
-            "pass a matrix as np.array(sets)"
+            "each inner list must name the elements of a set, but these look like the rows of a 0/1 matrix "
+            "or of shares; pass flags as np.array(sets), and shares as SetSystem.from_matrix(sets)"
         )

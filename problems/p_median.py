@@ -37,8 +37,11 @@ class PMedian(Problem):
         """Serve the rows of `X` from the rows of `sites`, by default `X` again. No matrix is stored.
 
         `metric` is any that scikit-learn knows, or a function of two points. "haversine" takes latitude
-        and longitude in degrees, and gives kilometres.
+        and longitude in degrees, and gives kilometres; a DataFrame whose columns say so may have them in
+        either order.
         """
+        if metric == "haversine":
+            X, sites = _latitude_first(X), _latitude_first(sites)
         system = PointSystem(X, _in_column_order_of(X, sites), metric, metric_params)
         if sites is None:
             system.notes = ("the sites are chosen among the given points",)
@@ -59,6 +62,12 @@ class PMedian(Problem):
         length 1, as in networkx.
         """
         return cls(system_from_graph(G, weight, sites), k, **options)
+
+
+def _latitude_first(points: Any) -> Any:
+    is_pair = is_pandas(points, "DataFrame") and points.shape[1] == 2
+    is_reversed = is_pair and str(points.columns[1]).strip().casefold().startswith("lat")
+    return points.iloc[:, ::-1] if is_reversed else points
 
 
 def _in_column_order_of(points: Any, sites: Any) -> Any:

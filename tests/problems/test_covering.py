@@ -91,6 +91,7 @@ def test_a_hard_case_under_a_time_limit_is_not_called_optimal():
     ("build", "cause"),
     [
         (lambda: MaxCoverage(MATRIX.astype(int).tolist(), 1), "0/1 matrix"),
+        (lambda: MaxCoverage([[0.5, 0, 0.2], [0, 1, 0.3]], 1), "shares"),
         (lambda: MaxCoverage(-1.0 * MATRIX, 1), "negative"),
         (lambda: SetCover(np.where(MATRIX, np.nan, 0)), "NaN"),
         (lambda: SetCover(SETS, [1, 2]), "costs needs one value for each of 5"),

@@ -74,6 +74,13 @@ def test_haversine_crosses_the_date_line_and_gives_kilometres():
     assert result.objective == pytest.approx(2 * 111.195, rel=1e-5)
 
 
+def test_haversine_goes_by_the_names_of_the_columns():
+    places = pd.DataFrame({"Longitude": [0.0, 1.0], "Latitude": [60.0, 60.0]})
+    for sites in (None, places[:1], places.iloc[:1, ::-1]):
+        result = pwsc.solve(PMedian.from_points(places, 1, metric="haversine", sites=sites))
+        assert result.objective == pytest.approx(111.195 / 2, rel=1e-4)
+
+
 def test_one_wild_value_is_left_out():
     result = pwsc.solve(PMedian.from_points([0, 1, 2, 10, 11, 12, 1000], 2, outliers=1))
     assert (result.names, result.objective, result.labels[-1]) == ([1, 4], 4, -1)
