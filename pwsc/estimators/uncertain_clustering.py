@@ -50,7 +50,7 @@ class UncertainClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         weights_: The clusters' shares.
         medoid_indices_: For each centre, the nearest object with no unknown value; -1 if there is none.
         objective_: Minus twice the log-likelihood of the kept objects, up to a constant. It has no bound.
-        result_: With `certify`, the `Result` in which the centres are objects; else None.
+        result_: With `certify` and time left, the `Result` in which the centres are objects; else None.
     """
 
     def __init__(
@@ -88,7 +88,8 @@ class UncertainClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         if summary is not refiner:
             fit = refiner.refine(fit.mixture, min(self.max_iter, _STEPS_ON_ALL_OBJECTS), clock.is_up)
         self._record(data, fit)
-        self.result_ = self._certified(objects, outliers, rng, clock) if self.certify else None
+        can_certify = self.certify and clock.seconds_left() > 0
+        self.result_ = self._certified(objects, outliers, rng, clock) if can_certify else None
         clock.is_up(self.objective_)
         return self
 

@@ -8,6 +8,7 @@ from sklearn.cluster import kmeans_plusplus
 
 from pwsc.core.arrays import Floats, Indices, non_negative, whole_number
 from pwsc.core.solver import Solver
+from pwsc.estimators.clock import Clock
 from pwsc.estimators.conventions import seed_from
 from pwsc.estimators.nearest_mean import nearest_mean
 from pwsc.estimators.uncertain_input import standardised
@@ -187,13 +188,13 @@ class UKMedoids(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, objects: UncertainObjects, y: Any = None) -> Self:
         require_objects(objects, type(self).__name__)
-        k = whole_number(self.n_clusters, "n_clusters")
+        k, clock = whole_number(self.n_clusters, "n_clusters"), Clock(self.time_limit, None)
         seed, is_quick = seed_from(self.random_state), self.solver is None and not self.certify
         problem = UncertainCover(objects, k, weights="expected", scale=self.scale)
         self.result_ = solve(
             _with_sampled_centres(problem, k, seed) if is_quick else problem,
             LocalSearch(effort=0) if is_quick else self.solver,
-            time_limit=self.time_limit,
+            time_limit=clock.share(1.0),
             seed=seed,
             certify=self.certify,
         )

@@ -110,6 +110,12 @@ def test_certify_bounds_the_problem_with_objects_as_centres():
     assert reports[-1].objective == model.objective_
 
 
+def test_certifying_does_not_begin_once_the_time_is_up():
+    model = UncertainClustering(3, certify=True, time_limit=0).fit(UncertainObjects.normal(*blobs(30)[:2]))
+    assert model.result_ is None
+    assert set(model.labels_) == {0, 1, 2}
+
+
 def test_without_scale_all_columns_have_one_spread():
     values, errors, classes = blobs()
     model = UncertainClustering(3, scale=False, time_limit=30).fit(UncertainObjects.normal(values, errors))
