@@ -39,6 +39,8 @@ class Clustering(NamedTuple):
         coordinates = dict(zip(data.names[:_COORDINATES_SHOWN], centres.T.tolist(), strict=False))
         lines = [*data.lines(), *([("scaled", self.scaling)] if self.scaling else [])]
         lines += [("outliers", f"{n_outliers:,} ({n_outliers / n_rows:.1%})"), *outcome.lines()]
+        if len(data.names) > _COORDINATES_SHOWN:
+            lines.append(("centres", f"the first {_COORDINATES_SHOWN} columns are shown; --json has all"))
         figures = {
             "chosen": self.chosen,
             "method": self.method,

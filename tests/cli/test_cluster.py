@@ -110,6 +110,11 @@ def test_a_parquet_folder_on_a_scheduler(run, folder):
     assert (pd.read_csv("out.csv")["cluster"] < 0).sum() == 5
 
 
+def test_the_summary_says_when_it_shows_only_some_columns(run):
+    pd.DataFrame(np.random.default_rng(0).random((20, 7)), columns=list("abcdefg")).to_csv("wide.csv")
+    assert "first 6 columns" in run("cluster wide.csv -k 2 --method kmedoids")
+
+
 def test_outliers_are_ranked_flagged_and_explained(run, blobs):
     blobs.loc[7, ["x", "y"]] = blobs.loc[8, "x"] = np.nan
     blobs.to_csv("gaps.csv", index=False)
