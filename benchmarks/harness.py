@@ -22,7 +22,8 @@ def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[Any, float]:
 def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
     """The JSON output of a module-level function, and the peak megabytes of the process that ran it."""
     program = (
-        f"from benchmarks.harness import _report; from {function.__module__} import {function.__name__} as f; "
+        "from benchmarks.harness import _report; "
+        f"from {function.__module__} import {function.__name__} as f; "
         f"_report(f(*{arguments!r}))"
     )
     finished = subprocess.run([sys.executable, "-c", program], stdout=subprocess.PIPE, text=True, check=True)

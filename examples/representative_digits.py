@@ -18,7 +18,7 @@ plans = {
 for name, plan in plans.items():
     accuracy = np.mean(digits[plan.chosen][plan.labels] == digits)
     print(
-        f"{name:>8}: total distance {plan.objective:,.0f}; the nearest pick shows the right digit for {accuracy:.1%}"
+        f"{name:>8}: total distance {plan.objective:,.0f}; nearest pick has the right digit: {accuracy:.1%}"
     )
 best = plans["default"]
 print(f"No 30 images have a total distance below {best.bound:,.0f} (gap {best.gap:.2%}).")

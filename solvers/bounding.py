@@ -18,14 +18,13 @@ _BLOCK_ENTRIES = 9_000_000
 _COMFORTABLE_ENTRIES = 1_500_000
 _CORE_ENTRIES = 2_000_000
 _DEPTHS = (8, 4, 2)
-_CHUNKS_BETWEEN_POLLS = 64
 _WORK_PER_CALL = 5e7
-ROOT_PACE = Pace(iterations=50, patience=7)
+_PACE = Pace(iterations=50, patience=7)
 _LOOK = Pace(iterations=1, patience=1)
 _SMALL_STEP, _SMALLEST_STEP = 0.05, 1e-3
 # The share of the gap that a round of steps must close to be worth another.
 _CRAWL = 0.005
-_WORK_PER_ENTRY, _LEAST_WORK, _MOST_WORK = 200, 30 * CALL_OVERHEAD, 3e8
+_WORK_PER_ENTRY, _LEAST_WORK, _MOST_WORK = 200, 30 * CALL_OVERHEAD, 1.2e9
 
 
 class Dual(NamedTuple):
@@ -53,14 +52,14 @@ class Relaxed(NamedTuple):
 def certify_answer(run: Run) -> None:
     """Report a bound, for an effort in proportion to the problem."""
     entries = run.problem.model.n_entries
-    work = max(float(np.clip(_WORK_PER_ENTRY * entries, _LEAST_WORK, _MOST_WORK)), min(3 * entries, 3e9))
+    work = max(float(np.clip(_WORK_PER_ENTRY * entries, _LEAST_WORK, _MOST_WORK)), min(5 * entries, 1e10))
     Root(run).tighten(Allowance(run, np.inf if run.is_timed else work))
 
 
 def tighten_bound(run: Run) -> Dual:
     """Report a bound, and return it with the sets that it leaves."""
     root = Root(run)
-    root.tighten(Allowance(run, 10 * _MOST_WORK, time_share=0.3))
+    root.tighten(Allowance(run, 3 * _MOST_WORK, time_share=0.3))
     dual = root.price(root.level, Allowance(run))
     return dual or Dual(root.level, np.inf, root.sets, np.full(len(root.sets), np.inf))
 
@@ -120,7 +119,7 @@ class Root:
         model, sets = self.model, self.sets
         level = np.maximum(level, model.trim(level)[2])
         gains = np.empty(len(sets))
-        for part in slices(len(sets), _CHUNKS_BETWEEN_POLLS * model.rows.chunk_size):
+        for part in slices(len(sets), model.rows.batch_size):
             if part.start and self.run.seconds_left() == 0:
                 return None
             self.run.should_stop()
@@ -157,13 +156,9 @@ class Root:
 
     def _descend(self, relaxation: Relaxation, node: Node, allowance: Allowance) -> Outcome:
         iterations = int(
-            np.clip(
-                _WORK_PER_CALL / (1 + len(node.columns.weights)), ROOT_PACE.patience + 2, ROOT_PACE.iterations
-            )
+            np.clip(_WORK_PER_CALL / (1 + len(node.columns.weights)), _PACE.patience + 2, _PACE.iterations)
         )
-        return relaxation.refine(
-            node, ROOT_PACE._replace(iterations=iterations), self.run.incumbent, allowance
-        )
+        return relaxation.refine(node, _PACE._replace(iterations=iterations), self.run.incumbent, allowance)
 
     def _tune_on_core(self, allowance: Allowance) -> None:
         model = self.model

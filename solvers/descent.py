@@ -1,5 +1,7 @@
 """Descent on a whole problem: search a working set, then screen the other sets for the next one."""
 
+from time import perf_counter
+
 import numpy as np
 
 from pwsc.core.arrays import Indices
@@ -14,7 +16,9 @@ _FIRST_DEPTH = 3
 _POOL_ENTRIES = 1_500_000
 _ALL_AT_ONCE_ENTRIES = 300_000
 # Pool sizes: so many sets per chosen one, plus a constant.
-_OPENING_POOL, _MAIN_POOL, _LATER_POOL = (4, 120), (4, 80), (2.5, 50)
+_OPENING_POOL, _MAIN_POOL = (4, 120), (4, 80)
+# A descent that is still gaining by this round is on rugged ground, where a little annealing pays.
+_SHAKEN_ROUND, _SHAKING_SWEEPS, _SHAKING_HEAT = 2, 24, 0.05
 _SHORTLIST_SHARE = 0.15
 _TOLERANCE, _MAX_ROUNDS = 1e-3, 40
 
@@ -25,7 +29,7 @@ class Descent:
     def __init__(self, model: Model, chosen: Indices, allowance: Allowance, rng: np.random.Generator) -> None:
         self.model, self.allowance, self.rng = model, allowance, rng
         self.depth = _FIRST_DEPTH
-        self.chosen = chosen
+        self.chosen, self._seconds_per_set = chosen, np.inf
         self.ranking, self.score = self._assess(chosen)
         self.promising = rng.permutation(model.optional())
         """The optional sets, the most promising first."""
@@ -48,7 +52,7 @@ class Descent:
             if run.should_stop():
                 return
             before = self.score
-            is_misled = self._search_among(self._pool_size(_LATER_POOL if round_number else _MAIN_POOL))
+            is_misled = self._search_among(self._pool_size(_MAIN_POOL), shake=round_number == _SHAKEN_ROUND)
             is_settled = self.score <= (before.served, before.utility + _TOLERANCE * abs(before.utility))
             if is_settled and not is_misled and round_number:
                 return
@@ -67,6 +71,9 @@ class Descent:
                 pool = pool[
                     : max(how_many_fit(model, level, pool, _POOL_ENTRIES), self._pool_size(_MAIN_POOL))
                 ]
+        if len(pool) > model.rows.batch_size:  # Reading rows cannot be cut short by the time limit.
+            affordable = self.allowance.run.seconds_left() / 2 / self._seconds_per_set
+            pool = pool[: int(min(len(pool), max(affordable, model.rows.batch_size)))]
         self.search = SwapSearch(model, np.concatenate([self.chosen, pool]), level, self.rng)
         self.allowance.spend(len(pool) * model.rows.mean_set_size / 2 + self.search.sweep_work)
         return self.search
@@ -98,11 +105,14 @@ class Descent:
         per_chosen, extra = rule
         return int(per_chosen * len(self.chosen)) + extra
 
-    def _search_among(self, size: int, model: Model | None = None) -> bool:
+    def _search_among(self, size: int, model: Model | None = None, shake: bool = False) -> bool:
         """Returns whether the cut level misled the search, so that another may find more."""
         search = self.rebuild_search(size, model)
         search.start_from(self.chosen)
         search.descend(self.allowance)
+        if shake:
+            cooling = Allowance(self.allowance.run, _SHAKING_SWEEPS * search.sweep_work)
+            search.anneal(search.best, _SHAKING_HEAT, cooling)
         has_moved = self.consider(search.best)
         is_flattered = model is None and self.is_flattered_by(search)
         if is_flattered and not has_moved:
@@ -114,11 +124,14 @@ class Descent:
             judge = SwapSearch(model, self.chosen, cut_level(model, self.ranking), self.rng)
             judge.start_from(self.chosen)
             self.search = None
-            self.promising = screen(
-                judge, self.promising, shortlist, _TOLERANCE * abs(self.score.utility), self.allowance
-            )
+            negligible = _TOLERANCE / 2 * abs(self.score.utility)
+            self.promising = screen(judge, self.promising, shortlist, negligible, self.allowance)
 
     def _assess(self, chosen: Indices) -> tuple[Ranking, Score]:
+        began = perf_counter()
         ranking = self.model.rows.rank(chosen, self.depth)
+        self._seconds_per_set = min(
+            self._seconds_per_set, (perf_counter() - began) / (len(chosen) + 8) + 1e-9
+        )
         self.allowance.spend(len(chosen) * self.model.rows.mean_set_size + 40 * self.model.n_elements)
         return ranking, self.model.score_values(self.model.values(ranking), chosen)

@@ -11,12 +11,11 @@ from pwsc.solvers.dual_kernels import FREE, IN, OUT
 from pwsc.solvers.relaxation import Node, Pace, Relaxation
 from pwsc.solvers.working_set import highest
 
-PACE = Pace(iterations=40, patience=6)
-STEP = 0.2
-FIXED_PER_STEP = 0.1
-NOISE = 0.2
-KEPT_RANGE = (0.2, 0.8)
-CORE_FACTOR = 20
+_PACE, _FIRST_STEP = Pace(iterations=40, patience=6), 0.2
+_SHARE_FIXED_PER_STEP = 0.1
+_NOISE = 0.2
+_SHARE_KEPT = (0.2, 0.8)
+_CORE_PER_CHOSEN_SET = 20
 
 
 class Diver:
@@ -35,7 +34,9 @@ class Diver:
         """The root, with only its most promising sets."""
         start = self.relaxed.node.copy()
         is_outside = start.status == FREE
-        size = int(CORE_FACTOR * (np.count_nonzero(start.status == IN) + start.usage[is_outside].sum()))
+        size = int(
+            _CORE_PER_CHOSEN_SET * (np.count_nonzero(start.status == IN) + start.usage[is_outside].sum())
+        )
         is_outside[highest(self.relaxed.promise(), max(size, 2 * len(start.level)))] = False
         start.status[is_outside] = OUT
         self.relaxation.narrow(start)
@@ -46,19 +47,19 @@ class Diver:
         start = self._start
         while not allowance.is_over():
             node = self._node or self._around_best(start.copy(), allowance.run.best)
-            self._node = node if self.relaxation.visit(node, PACE, STEP, allowance) else None
+            self._node = node if self.relaxation.visit(node, _PACE, _FIRST_STEP, allowance) else None
             if self._node:
                 self._fix_most_used(node)
 
     def _fix_most_used(self, node: Node) -> None:
         free = np.flatnonzero(node.status == FREE)
         usage = node.usage[free]
-        count = max(1, int(FIXED_PER_STEP * usage.sum()), np.count_nonzero(usage > 0.99) // 2)
-        node.status[free[highest(usage * (1 + NOISE * self.rng.random(len(free))), count)]] = IN
+        count = max(1, int(_SHARE_FIXED_PER_STEP * usage.sum()), np.count_nonzero(usage > 0.99) // 2)
+        node.status[free[highest(usage * (1 + _NOISE * self.rng.random(len(free))), count)]] = IN
 
     def _around_best(self, node: Node, best: Indices | None) -> Node:
         if best is not None:
             places = np.flatnonzero(np.isin(self.relaxation.sets, best) & (node.status == FREE))
             support = node.usage[places] + self.rng.random(len(places))
-            node.status[places[highest(support, 1 + int(self.rng.uniform(*KEPT_RANGE) * len(places)))]] = IN
+            node.status[places[highest(support, 1 + int(self.rng.uniform(*_SHARE_KEPT) * len(places)))]] = IN
         return node

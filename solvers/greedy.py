@@ -16,7 +16,6 @@ from pwsc.solvers.working_set import highest
 _TABULATED_ENTRIES = 1_000_000
 _WORK_PER_CALL = 50_000_000
 _FIRST_BATCH = 16
-_CHUNKS_PER_BATCH = 16
 
 
 @frozen
@@ -140,7 +139,7 @@ class _Picker:
             stale = np.sort(leaders[~is_fresh[leaders]])
             self._rate(stale)
             is_fresh[stale] = True
-            largest = _FIRST_BATCH if self.model.penalty else _CHUNKS_PER_BATCH * self.model.rows.chunk_size
+            largest = _FIRST_BATCH if self.model.penalty else self.model.rows.batch_size
             batch = min(2 * batch, max(largest, _FIRST_BATCH))
         return False
 
@@ -153,7 +152,7 @@ class _Picker:
         picks.tier[:] = np.inf
         if cut > -np.inf:
             sets = self._open_sets()
-            for part in slices(len(sets), _CHUNKS_PER_BATCH * model.rows.chunk_size):
+            for part in slices(len(sets), model.rows.batch_size):
                 if not self.run.should_stop():
                     gains = model.rows.gains(np.maximum(picks.values, cut), model.mass, sets[part])
                     kernels.rate_by_gains(picks, sets[part], gains)

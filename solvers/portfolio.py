@@ -21,7 +21,7 @@ Turn: TypeAlias = tuple[Callable[[Allowance], None], float]
 
 _FIRST_ROUND, _LARGEST_ROUND, _ROUND_GROWTH = 2e6, 1e9, 1.5
 _LEAST_THREADED_ROUND = 2e7
-POOL_PER_CHOSEN_SET, _SMALLEST_POOL = 8, 200
+_POOL_PER_CHOSEN_SET, _SMALLEST_POOL = 8, 200
 
 
 class Portfolio:
@@ -73,7 +73,7 @@ class Portfolio:
 
     def _focus_annealer(self, relaxed: Relaxed, factor: float) -> None:
         descent, promise = self.annealer.descent, relaxed.promise()
-        size = max(int(factor * POOL_PER_CHOSEN_SET * len(descent.chosen)), _SMALLEST_POOL)
+        size = max(int(factor * _POOL_PER_CHOSEN_SET * len(descent.chosen)), _SMALLEST_POOL)
         if size < len(promise) or descent.search is None or len(descent.search.sets) < len(promise):
             descent.focus(
                 relaxed.relaxation.sets[highest(promise, min(size, int((promise > -np.inf).sum())))]

@@ -66,7 +66,7 @@ class Node:
 
 
 class Relaxation:
-    """The model on `sets` alone, with each floor raised to `level`. Its bounds hold for choices among `sets`."""
+    """The model with each floor raised to `level`. Its bounds hold for the choices among `sets`."""
 
     def __init__(self, model: Model, sets: Indices, rows: Block, level: Floats, cost: Floats) -> None:
         self.model, self.sets = model, sets
@@ -127,7 +127,7 @@ class Relaxation:
         return float(np.floor(bound)) if self.is_integral else bound
 
     def refine(self, node: Node, pace: Pace, incumbent: float, allowance: Allowance) -> Outcome:
-        """Lower the node's bound and fix what it decides; the bound becomes -inf if it holds nothing better."""
+        """Lower the node's bound, to -inf if it holds nothing better, and fix the sets that it decides."""
         cutoff, target = self.cutoff(incumbent), incumbent
         if incumbent == -np.inf:
             target = 1.1 * self.hopeless if self.hopeless < -1e-299 else -1.0

@@ -10,11 +10,10 @@ from pwsc.solvers.allowance import Allowance
 from pwsc.solvers.swap_search import SwapSearch
 from pwsc.solvers.working_set import highest
 
-_CHUNKS_BETWEEN_POLLS = 64
 _SAMPLED_PER_SET, _LEAST_SAMPLE = 30, 1500
 _LEAST_SAMPLED_MEMBERS = 500
 _PROBE_STRIDE = 24
-# The rest is rated if it seems to hold this much of what the shortlist gains.
+# The rest is rated if it seems to beat the shortlist by this share of what that gains.
 _STALE_SHARE = 0.3
 
 
@@ -30,8 +29,10 @@ def screen(
     is_probe = (places >= shortlist) & (places % _PROBE_STRIDE == 0)
     is_rated = (places < shortlist) | is_probe
     changes[is_rated], regions[is_rated] = _rate(judge, ordered[is_rated], allowance)
-    gains = np.clip(changes, 0.0, 1e200)
-    if _PROBE_STRIDE * gains[is_probe].sum() > _STALE_SHARE * gains[:shortlist].sum() + negligible:
+    gains, best_in_region = np.clip(changes, 0.0, 1e200), np.zeros(regions.max() + 2)
+    np.maximum.at(best_in_region, regions[:shortlist], gains[:shortlist])
+    missed = np.maximum(gains[is_probe] - best_in_region[regions[is_probe]], 0.0)
+    if _PROBE_STRIDE * missed.sum() > _STALE_SHARE * best_in_region.sum() + negligible:
         changes[~is_rated], regions[~is_rated] = _rate(judge, ordered[~is_rated], allowance)
         is_rated[:] = True
     return np.concatenate(
@@ -53,7 +54,7 @@ def on_sampled_elements(model: Model, n_chosen: int, rng: np.random.Generator) -
 def _rate(judge: SwapSearch, sets: Indices, allowance: Allowance) -> tuple[Floats, Indices]:
     rows, ascending = judge.model.rows, np.argsort(sets)
     changes, regions = np.full(len(sets), -np.inf), np.full(len(sets), -1)
-    for part in slices(len(sets), _CHUNKS_BETWEEN_POLLS * rows.chunk_size):
+    for part in slices(len(sets), rows.batch_size):
         if not allowance.run.should_stop():
             changes[ascending[part]], regions[ascending[part]] = judge.rate_outsiders(sets[ascending[part]])
     allowance.spend(len(sets) * rows.mean_set_size / 2)

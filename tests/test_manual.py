@@ -3,6 +3,7 @@
 import re
 import runpy
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -39,3 +40,9 @@ def test_the_code_of_a_page_runs(page, tmp_path):
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\(([\w./-]+)(?:#[\w-]*)?\)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("package", ["", ".solvers", ".problems", ".estimators", ".files", ".plots"])
+def test_the_reference_lists_every_public_name(package):
+    words = set(re.findall(r"\w+", (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")))
+    assert set(import_module(f"pwsc{package}").__all__) - words == set()

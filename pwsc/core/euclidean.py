@@ -10,8 +10,10 @@ from pwsc.core.arrays import AnyArray, Floats, Indices, read_only
 from pwsc.core.block import Block
 from pwsc.core.compiled import kernel, summing_kernel
 from pwsc.core.dense_filter import dense_entries_above
+from pwsc.core.tiles import Tiles
 
 _CENTRING_SAMPLE = 1024
+_MOST_TILED_COLUMNS, _LEAST_TILED_POINTS = 3, 2000
 _LARGEST_SAFE_SQUARE = 1e30
 # An estimate is used as it is when its error is certainly below this share of it; typically it is far below.
 _ROUGH_TOLERANCE = 1e-2
@@ -29,6 +31,10 @@ class EuclideanPairs:
         self.unit = float(np.median(np.abs(sample - self._centre).max(axis=1))) or 1.0
         self._error_share = (clients.shape[1] + 8) * float(np.finfo(np.float32).eps)
         self._client_factors, self._client_errors = self._factors(self.clients)
+        is_flat = (
+            clients.shape[1] <= _MOST_TILED_COLUMNS and min(len(clients), len(sites)) >= _LEAST_TILED_POINTS
+        )
+        self._tiles = Tiles(self.clients) if is_flat else None
         self._largest_error = float(self._client_errors.max())
 
     def estimates(self, sites: Indices, clients: Indices | None = None) -> tuple[AnyArray, Floats]:
@@ -43,6 +49,8 @@ class EuclideanPairs:
 
     def within(self, squared_reach: Floats, sites: Indices, exact: bool) -> Block:
         """Each site's clients within their reach, and maybe a few beyond it, with the squared distances."""
+        if self._tiles and squared_reach.min() < np.inf:  # Whole rows keep the clients' order.
+            return self._tiles.within(squared_reach, self.sites[sites].astype(np.float64))
         is_wanted = squared_reach >= 0
         clients = np.flatnonzero(is_wanted) if np.count_nonzero(is_wanted) < 0.7 * len(is_wanted) else None
         estimates, site_errors = self.estimates(sites, clients)

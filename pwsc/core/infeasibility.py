@@ -22,18 +22,18 @@ def refuse_if_plainly_infeasible(model: Model) -> None:
     if model.disjoint and (clash := model.shared_element(model.forced)):
         raise InfeasibleError(f"the forced choice is not disjoint: {clash}")
     # In a dense problem the first set serves everything, which spares a pass over the rest.
-    if model.must_serve.any() and _unserved(model, model.candidates()[:1]):
-        if unreached := _unserved(model, model.candidates()):
-            beyond = f", more than the {model.outliers:g} outliers allowed" if model.outliers else ""
-            raise InfeasibleError(f"no {model.sets.noun} that may be chosen serves {unreached}{beyond}")
+    is_in_doubt = model.must_serve.any() and _unserved(model, model.candidates()[:1])
+    if is_in_doubt and (unreached := _unserved(model, model.candidates())):
+        beyond = f", more than the {model.outliers:g} outliers allowed" if model.outliers else ""
+        raise InfeasibleError(f"no {model.sets.noun} that may be chosen serves {unreached}{beyond}")
 
 
 def failure(problem: Problem, closest: Indices | None, solver: str, is_proved: bool) -> Exception:
     """The error for a search that ended with no feasible choice."""
     model = problem.model
     conditions = {
-        f"exactly {problem.k} {model.sets.noun}s": problem.k,
-        f"at most {problem.max_sets} {model.sets.noun}s": problem.max_sets,
+        f"exactly {model.sets.count(model.max_sets)}": problem.k,
+        f"at most {model.sets.count(model.max_sets)}": problem.max_sets,
         f"a budget of {model.budget:g}": problem.budget is not None,
         "those forced and forbidden": problem.forced or problem.forbidden,
         "no overlap": model.disjoint,

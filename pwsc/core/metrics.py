@@ -45,6 +45,17 @@ def checked_points(points: Any, what: str = "X") -> Any:
     return matrix
 
 
+def has_latitude_last(points: Any) -> bool:
+    """Whether a DataFrame's column names say so."""
+    columns = list(getattr(points, "columns", ()))
+    return len(columns) == 2 and str(columns[1]).strip().casefold().startswith("lat")
+
+
+def check_column_order(points: Any, metric: Metric) -> None:
+    if str(metric).startswith("haversine") and has_latitude_last(points):
+        raise ValueError(f"haversine takes latitude and then longitude, not {list(points.columns)}")
+
+
 def in_scikit_learn_terms(metric: Metric, points: Any) -> Metric:
     """scikit-learn's haversine takes radians; coordinates beyond their range can only be degrees."""
     if metric != "haversine" or points.shape[1] != 2:

@@ -96,7 +96,7 @@ class Model:
         return Score(-unserved, total - float(self.cost[chosen].sum()) - penalty)
 
     def trim(self, values: Floats) -> tuple[float, float, float]:
-        """The unserved mass, the sum of the kept values, and the lowest kept value (-inf with no outliers)."""
+        """The unserved mass, the sum of the kept values, and the lowest of them (-inf with no outliers)."""
         return trimmed_sum(
             values, self.mass, self.outliers, np.empty((2, len(values) if self.outliers else 0))
         )
@@ -105,7 +105,7 @@ class Model:
         """The first option that `chosen` breaks, in words."""
         if not self.min_sets <= len(chosen) <= self.max_sets:
             wanted = "exactly" if self.min_sets else "at most"
-            return f"it has {len(chosen)} {self.sets.noun}s where {wanted} {self.max_sets} are allowed"
+            return f"it has {self.sets.count(len(chosen))}, but must have {wanted} {self.max_sets}"
         if not self.allowed[chosen].all():
             return f"it has the forbidden {self.sets.label(chosen[~self.allowed[chosen]][0])}"
         if len(self.forced) and (missing := set(self.forced.tolist()) - set(chosen.tolist())):

@@ -43,11 +43,19 @@ class Axis:
     def label(self, index: int) -> str:
         return f"{self.noun} {self.names[index]!r}"
 
+    def count(self, number: int) -> str:
+        return f"{number:,} {self.noun}{'s' * (number != 1)}"
+
     def positions(self, keys: Iterable[Hashable], what: str) -> Indices:
         """Where each key lies. Keys are names if there are names, else indices."""
         if isinstance(keys, str) or not isinstance(keys, Iterable):
             keys = [keys]
-        found = [self._position(key, what) for key in keys]
+        keys = list(keys)
+        are_numbers = not self.is_named and set(map(type, keys)) <= {int, np.int64}
+        if are_numbers and 0 <= min(keys, default=0) <= max(keys, default=0) < self.size:  # type: ignore[type-var,operator]
+            found: list[Any] = keys
+        else:
+            found = [self._position(key, what) for key in keys]
         if len(set(found)) < len(found):
             raise ValueError(f"{what} lists {self.label(Counter(found).most_common(1)[0][0])} twice")
         return np.array(found, dtype=np.int64)
@@ -76,7 +84,7 @@ class Axis:
         if not (array.min() >= 0 and array.max() <= LARGEST_VALUE):
             index = int(np.argmin((array <= LARGEST_VALUE) & (array >= 0)))
             raise ValueError(
-                f"{what} must be finite and not negative, but {self.label(index)} has {describe(array[index])}"
+                f"{what} must be finite and not negative: {self.label(index)} has {describe(array[index])}"
             )
         return array
 

@@ -10,7 +10,7 @@ from pwsc.core.arrays import AnyArray, Flags, Floats, Indices
 from pwsc.core.block import Block
 from pwsc.core.dense_filter import dense_entries_above
 from pwsc.core.euclidean import EuclideanPairs, keep_above
-from pwsc.core.metrics import EARTH_RADIUS_KM, Metric, checked_points, embedded
+from pwsc.core.metrics import EARTH_RADIUS_KM, Metric, check_column_order, checked_points, embedded
 from pwsc.core.names import Axis, is_sparse, labels_of
 from pwsc.core.rows import Rows
 from pwsc.core.spanning_tree import euclidean_spanning_tree, spanning_tree
@@ -60,6 +60,7 @@ class PointSystem(BulkSystem):
         metric: Metric = "euclidean",
         metric_params: Mapping[str, Any] | None = None,
     ) -> None:
+        check_column_order(points, metric)
         self.points = checked_points(points)
         self.sites = self.points if sites is None else checked_points(sites, "sites")
         if self.sites.shape[1] != self.points.shape[1]:
@@ -159,9 +160,8 @@ class PointSystem(BulkSystem):
         distances = pairwise_distances(self.sites[sets], self.points, metric=metric, **self.metric_params)
         if not 0 <= distances.min() <= distances.max() < np.inf:
             row, point = divmod(int(np.argmin(np.isfinite(distances) & (distances >= 0))), self.n_elements)
-            raise ValueError(
-                f"the metric {self.metric!r} gives {distances[row, point]} between site {sets[row]} and point {point}"
-            )
+            pair = f"site {sets[row]} and point {point}"
+            raise ValueError(f"the metric {self.metric!r} gives {distances[row, point]} between {pair}")
         return np.ascontiguousarray(distances if metric == self.metric else distances**2, np.float64)
 
 

@@ -107,7 +107,7 @@ class Problem:
     def __repr__(self) -> str:
         model = self.model
         count = f", k={self.k}" if self.k else f", max_sets={self.max_sets}" if self.max_sets else ""
-        sizes = f"{model.n_sets:,} {model.sets.noun}s, {model.n_elements:,} {model.elements.noun}s"
+        sizes = f"{model.sets.count(model.n_sets)}, {model.elements.count(model.n_elements)}"
         return f"{type(self).__name__}({sizes}{count})"
 
     def _compile(self, rows: Rows | None) -> None:

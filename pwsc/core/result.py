@@ -27,6 +27,11 @@ def relative_gap(objective: float, bound: float) -> float:
     return 0.0 if bound == objective else abs(bound - objective) / max(abs(bound), abs(objective))
 
 
+def figure(value: float) -> str:
+    """Ten significant digits, and more rather than an exponent for a large total."""
+    return f"{value:,.0f}" if 1e10 <= abs(value) < 1e15 else f"{value:,.10g}"
+
+
 class Progress(NamedTuple):
     """The state of a solve at one moment. Objective and bound are None until there is one."""
 
@@ -104,14 +109,14 @@ class Result:
         )
         lines = [
             ("status", self.status),
-            ("cost" if self.problem.system.is_cost else "objective", f"{self.objective:,.10g}"),
+            ("cost" if self.problem.system.is_cost else "objective", figure(self.objective)),
         ]
         if self.bound is not None:
-            lines.append(("bound", f"{self.bound:,.10g} (gap {self.gap:.3%})"))
+            lines.append(("bound", f"{figure(self.bound)} (gap {self.gap:.3%})"))
         lines.append(("chosen", f"{len(self.chosen):,} of {self.problem.model.n_sets:,}: {names}"))
         if left_out := int((self.labels < 0).sum()):
             lines.append(
-                ("left out", f"{left_out:,} of {len(self.labels):,} {self.problem.system.element_noun}s")
+                ("in no set", f"{left_out:,} of {len(self.labels):,} {self.problem.system.element_noun}s")
             )
         if self.solver:
             lines.append(("solver", f"{self.solver}, {self.seconds:.3g} s"))

@@ -18,6 +18,8 @@ from pwsc.core.threads import parallel_map, slices
 Output = TypeVar("Output")
 
 _ENTRIES_PER_CHUNK = 1_500_000
+_ENTRIES_WORTH_THREADS = 200_000
+_CHUNKS_PER_BATCH = 24
 _SIZE_PROBES = 32
 
 
@@ -37,6 +39,8 @@ class Rows:
         self._floor, self._sets, self._elements = floor, sets, elements
         self.mean_set_size = max(1.0, system.mean_set_size())
         self.chunk_size = max(1, int(_ENTRIES_PER_CHUNK / self.mean_set_size))
+        self.batch_size = _CHUNKS_PER_BATCH * self.chunk_size
+        """How many sets to read between looks at the clock."""
 
     @property
     def table(self) -> Block | None:
@@ -81,6 +85,8 @@ class Rows:
 
     def chunks(self, sets: Indices) -> list[Indices]:
         n_chunks = -(-len(sets) // self.chunk_size)
+        if len(sets) * self.mean_set_size > _ENTRIES_WORTH_THREADS:
+            n_chunks += n_chunks % 2
         return [sets[part] for part in slices(len(sets), -(-len(sets) // n_chunks))] if n_chunks else []
 
     def _read(self, level: Floats, sets: Indices) -> Block:

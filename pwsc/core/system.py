@@ -63,11 +63,11 @@ class SetSystem(ABC):
         return float(self.n_elements)
 
     def lowest_weight(self) -> float:
-        """If every set holds every element, a finite limit beneath all weights lets `gains` rate a first pick."""
+        """Where every set holds every element: a limit beneath all weights, to speed up a first pick."""
         return -np.inf
 
     def approximate(self) -> SetSystem:
-        """A faster twin with nearly the same weights. Heuristics search it; scores and bounds never use it."""
+        """A faster twin with nearly the same weights, for heuristics. Scores and bounds never use it."""
         return self
 
     def tree(self) -> Any:

@@ -44,7 +44,7 @@ def lowest_kept(values: Floats, weights: Floats, outliers: float, scratch: Float
 def trimmed_sum(
     values: Floats, weights: Floats, outliers: float, scratch: Floats
 ) -> tuple[float, float, float]:
-    """The weight that is unserved (-inf) beyond the outliers, the sum of the rest, and the lowest kept value."""
+    """The unserved (-inf) weight beyond the outliers, the sum of the rest, and the lowest kept value."""
     cut = lowest_kept(values, weights, outliers, scratch) if outliers > 0 else -np.inf
     total, at_or_below = 0.0, 0.0
     for index in range(len(values)):

@@ -223,9 +223,9 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         self.labels_ = assignment.labels()
         self.inertia_, self.threshold_ = assignment.cost_and_threshold()
         self.bound_, self.gap_ = self.result_.bound, self.result_.gap
-        n_distinct = len(np.unique(self._space.nearest(assignment.data.take(rows), self._centres)[0]))
-        if n_distinct < self.n_clusters:
-            message = f"found only {n_distinct} distinct points, so some of the {self.n_clusters} clusters are empty"
+        own_labels = self._space.nearest(assignment.data.take(rows), self._centres)[0]
+        if (n_distinct := len(np.unique(own_labels))) < self.n_clusters:
+            message = f"found only {n_distinct} distinct points, so some of the clusters are empty"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
     def _new_data(self, X: Any, sample_weight: Any = None) -> Partitions:

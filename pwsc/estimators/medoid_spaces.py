@@ -9,10 +9,11 @@ from sklearn.utils.validation import validate_data
 
 from pwsc.core.arrays import AnyArray, Floats, Indices, describe
 from pwsc.core.building import system_from_costs
-from pwsc.core.metrics import checked_points, in_scikit_learn_terms
+from pwsc.core.metrics import check_column_order, checked_points, in_scikit_learn_terms
 from pwsc.core.names import is_sparse
 from pwsc.core.point_system import PointSystem, fitted_metric_params
 from pwsc.core.system import SetSystem
+from pwsc.core.threads import parallel_map, slices
 from pwsc.estimators.assignment import Nearest, nearest_under, outlier_weight
 from pwsc.estimators.partitions import Part, Partitions, checked_weights, is_dask, partitions_of, stacked
 from pwsc.estimators.scaling import trimmed_scales
@@ -20,6 +21,7 @@ from pwsc.estimators.summary import summarise, uniform_sample
 
 _WHOLE_ROWS = 30_000
 _SMALLEST_SUMMARY, _SUMMARY_ROWS_PER_CLUSTER = 10_000, 20
+_ROWS_PER_LOOKUP = 1250
 _METRIC_SAMPLE = 100_000
 # Up to here equal rows are merged and sorted, so that ties fall the same way in any order of the rows.
 _SORTED_ROWS, _SORTED_CELLS = 500, 1_000_000
@@ -37,6 +39,7 @@ class PointSpace:
     """Rows under a metric. Centres are points."""
 
     def fit(self, estimator: Any, X: Any, sample_weight: Any, rng: np.random.Generator) -> Partitions:
+        check_column_order(X, estimator.metric)
         self.scales: Floats | None = None
         data = partitions_of(estimator, X, sample_weight, accept_sparse=True)
         if estimator.scale:
@@ -144,9 +147,12 @@ class MatrixSpace:
         return distances
 
     def nearest(self, matrix: Any, columns: Indices) -> tuple[AnyArray, Floats]:
-        distances = self.distances(matrix, columns)
-        labels = distances.argmin(axis=1)
-        return labels.astype(np.int32), np.abs(distances[np.arange(len(labels)), labels], dtype=np.float64)
+        def of_rows(rows: slice) -> tuple[AnyArray, AnyArray]:
+            distances = self.distances(matrix[rows], columns)
+            return distances.argmin(axis=1), distances.min(axis=1)
+
+        labels, costs = zip(*parallel_map(of_rows, slices(matrix.shape[0], _ROWS_PER_LOOKUP)), strict=True)
+        return np.concatenate(labels, dtype=np.int32), np.abs(np.concatenate(costs), dtype=np.float64)
 
     def in_given_units(self, centres: Indices) -> None:
         return None

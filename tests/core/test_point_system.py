@@ -3,6 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import haversine_distances
 
+from pwsc.core import euclidean
 from pwsc.core.dense_filter import dense_entries_above
 from pwsc.core.point_system import PointSystem
 from pwsc.core.trimming import trimmed_sum
@@ -24,11 +25,13 @@ def as_dense(block, n_elements):
     return dense
 
 
+@pytest.mark.parametrize("n_columns", [1, 2, 3, 5])
 @pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cityblock"])
 @pytest.mark.parametrize("change", AWKWARD.values(), ids=AWKWARD)
-def test_the_entries_above_a_level_are_exact(change, metric):
+def test_the_entries_above_a_level_are_exact(change, metric, n_columns, monkeypatch):
+    monkeypatch.setattr(euclidean, "_LEAST_TILED_POINTS", 100)
     rng = np.random.default_rng(0)
-    points = change(rng.normal(size=(150, 5)))
+    points = change(rng.normal(size=(150, n_columns)))
     weights = -cdist(points, points, metric)
     level = weights[rng.integers(150, size=150), np.arange(150)] * (1 + 1e-6)
     level[::7], level[1::2] = -np.inf, np.inf

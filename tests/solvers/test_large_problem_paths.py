@@ -40,7 +40,6 @@ def everything_is_large(monkeypatch):
         (descent, "_POOL_ENTRIES", 1),
         (descent, "_OPENING_POOL", (0, 1)),
         (descent, "_MAIN_POOL", (0, 2)),
-        (descent, "_LATER_POOL", (0, 2)),
         (screening, "_LEAST_SAMPLED_MEMBERS", 0),
         (screening, "_LEAST_SAMPLE", 4),
         (screening, "_SAMPLED_PER_SET", 1),
