@@ -1,12 +1,16 @@
 """Which sets of a problem lie within which."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
 from pwsc.core.arrays import Flags, Floats, Indices
 from pwsc.core.block import Block
 from pwsc.core.problem import Problem
+from pwsc.core.threads import slices
+
+_CHUNKS_BETWEEN_POLLS = 8
 
 
 class SubsetOrder:
@@ -15,6 +19,7 @@ class SubsetOrder:
     def __init__(self, problem: Problem, should_stop: Callable[[], bool]) -> None:
         self._system, self._model, self._should_stop = problem.system, problem.model, should_stop
         self._is_optional = np.isin(np.arange(self._model.n_sets), self._model.optional())
+        self._everything = np.full(self._model.n_elements, -np.inf)
         self._relatives: dict[tuple[int, bool], Indices] = {}
         self._nearest: dict[int, Indices] = {}
 
@@ -34,7 +39,7 @@ class SubsetOrder:
 
     def _next(self, index: int, larger: bool) -> list[int]:
         sets = self.relatives(index, larger)
-        distances, sizes = self._compared(index, sets).T
+        distances, sizes = self._distances(index, sets), self._scan(sets, self._everything, _row_sizes)
         is_open, found, least = np.ones(len(sets), bool), [], np.inf
         for place in np.argsort(distances, kind="stable").tolist():
             if distances[place] > least * (1 + 1e-12) or self._should_stop():
@@ -51,33 +56,35 @@ class SubsetOrder:
                 is_open &= ~np.isin(sets, self.relatives(int(sets[closest]), larger))
         return found
 
-    def _compared(self, index: int, sets: Indices) -> Floats:
-        """For each of `sets`: its L1 distance from this set on their shared elements, and its size."""
+    def _distances(self, index: int, sets: Indices) -> Floats:
+        """For each of `sets`, the L1 distance from this set's weights on their shared elements."""
         is_member, weights = self._spread(index)
 
         def of_chunk(block: Block, _: Indices) -> Floats:
-            differences = np.abs(block.weights - weights[block.elements]) * is_member[block.elements]
-            distances = np.bincount(block.row_of_entry(), differences, block.n_rows)
-            return np.column_stack([distances, np.diff(block.starts)])
+            differences = np.abs(block.weights - weights[block.elements])
+            return np.bincount(block.row_of_entry(), differences, block.n_rows).astype(np.float64)
 
-        return self._scan(sets, of_chunk)
+        return self._scan(sets, np.where(is_member, -np.inf, np.inf), of_chunk)
 
     def _by_members(self, index: int, larger: bool) -> Indices:
-        is_member = self._spread(index)[0]
+        sizes = self._sizes
+        sets = np.flatnonzero(sizes > sizes[index] if larger else sizes < sizes[index])
+        if len(sets) == 0:
+            return sets
+        shared = self._scan(sets, np.where(self._spread(index)[0], -np.inf, np.inf), _row_sizes)
+        return np.asarray(sets[shared == np.minimum(sizes[sets], sizes[index])])
 
-        def of_chunk(block: Block, _: Indices) -> Floats:
-            held = np.concatenate([[0], np.cumsum(is_member[block.elements])])
-            return np.column_stack([np.diff(held[block.starts]), np.diff(block.starts)])
+    @cached_property
+    def _sizes(self) -> Floats:
+        return self._scan(np.arange(self._model.n_sets), self._everything, _row_sizes)
 
-        shared, sizes = self._scan(np.arange(self._model.n_sets), of_chunk).T
-        size = is_member.sum()
-        return np.flatnonzero(
-            (shared == size) & (sizes > size) if larger else (shared == sizes) & (sizes < size)
-        )
-
-    def _scan(self, sets: Indices, reduce: Callable[[Block, Indices], Floats]) -> Floats:
-        everything = np.full(self._model.n_elements, -np.inf)
-        return np.concatenate([np.empty((0, 2)), *self._model.rows.scan(everything, sets, reduce)])
+    def _scan(self, sets: Indices, level: Floats, measure: Callable[[Block, Indices], Floats]) -> Floats:
+        """A number for each of `sets`; NaN, which passes no comparison, once time is up."""
+        found, rows = np.full(len(sets), np.nan), self._model.rows
+        for part in slices(len(sets), _CHUNKS_BETWEEN_POLLS * rows.chunk_size):
+            if not self._should_stop():
+                found[part] = np.concatenate(rows.scan(level, sets[part], measure))
+        return found
 
     def _spread(self, index: int) -> tuple[Flags, Floats]:
         row = self._model.rows.whole(np.array([index]))
@@ -92,3 +99,7 @@ class SubsetOrder:
                 f"the supersets and subsets of set {index} must be indices from 0 to {self._model.n_sets - 1}"
             )
         return np.unique(sets.astype(np.int64))
+
+
+def _row_sizes(block: Block, _: Indices) -> Floats:
+    return np.diff(block.starts).astype(np.float64)
