@@ -150,7 +150,8 @@ def _sample(weights: Floats, limit: int) -> Indices:
     if (weights == weights[0]).all():
         return steady_sample(len(weights), limit, rng)
     size = min(limit, 2 * int(np.count_nonzero(weights)))
-    return np.searchsorted(np.cumsum(weights), (np.arange(size) + rng.random(size)) * (total / size))
+    positions: Floats = (np.arange(size) + rng.random(size)) * (total / size)
+    return np.searchsorted(np.cumsum(weights), positions)
 
 
 def _typical(distances: Floats) -> float:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
+from time import perf_counter
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from pwsc.core.arrays import Floats, Indices, whole_number
+from pwsc.core.arrays import Floats, Indices, non_negative, whole_number
 from pwsc.core.metrics import Metric
 from pwsc.core.names import is_pandas
 from pwsc.core.point_system import PointSystem
@@ -41,7 +42,7 @@ class BallCoverClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         profile: "likelihood", "published", or a `pwsc.problems.Profile`.
         scale: Divide each column by its mean absolute deviation first.
         solver: A solver or its name. The default is that of `pwsc.solve`.
-        time_limit: Seconds for the solver.
+        time_limit: Seconds. Only the solver is cut short; finding k and the candidate balls counts too.
         certify: Solve on all rows, and bound the answer whichever the solver.
 
     Attributes:
@@ -77,6 +78,7 @@ class BallCoverClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None, progress: Callable[[Progress], object] | None = None) -> Self:
         """`progress` is called as by `pwsc.solve`."""
+        began = perf_counter()
         data, seed = partitions_of(self, X), seed_from(self.random_state)
         rows = self._sample_rows(data, seed)
         points = self._sampled_points(data, rows)
@@ -87,7 +89,10 @@ class BallCoverClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         problem = pose(k, profile=self.profile)
         # The default solver finds its best answers through the bound, and sooner than without it.
         certify = self.certify or self.solver is None
-        result = solve(problem, self.solver, self.time_limit, seed, certify=certify, progress=progress)
+        seconds = self.time_limit
+        if seconds is not None:
+            seconds = max(0.0, non_negative(seconds, "time_limit") - (perf_counter() - began))
+        result = solve(problem, self.solver, seconds, seed, certify=certify, progress=progress)
         self.result_ = result if len(rows) == data.n_rows else _of_sample(result, data.n_rows)
         balls = problem.balls.take(_in_use(result))
         self.n_clusters_, self.center_indices_, self.radii_ = (

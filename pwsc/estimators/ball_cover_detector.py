@@ -57,7 +57,7 @@ class BallCoverDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        n_balls: int | Sequence[int] = (8, 2, 4, 8, 16, 32),
+        n_balls: int | Sequence[int] = (8, 2, 4, 4, 8, 16),
         *,
         contamination: float = 0.1,
         max_samples: int = 384,
