@@ -54,7 +54,7 @@ class Diver:
     def _fix_most_used(self, node: Node) -> None:
         free = np.flatnonzero(node.status == FREE)
         usage = node.usage[free]
-        count = max(1, int(_SHARE_FIXED_PER_STEP * usage.sum()), np.count_nonzero(usage > 0.99) // 2)
+        count = max(1, int(_SHARE_FIXED_PER_STEP * usage.sum()), int((usage > 0.99).sum()) // 2)
         node.status[free[highest(usage * (1 + _NOISE * self.rng.random(len(free))), count)]] = IN
 
     def _around_best(self, node: Node, best: Indices | None) -> Node:

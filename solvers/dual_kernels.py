@@ -6,7 +6,7 @@ import numpy as np
 
 from pwsc.core.arrays import AnyArray, Floats, Indices
 from pwsc.core.block import Block
-from pwsc.core.compiled import lean_kernel
+from pwsc.core.compiled import as_int, inner_kernel, lean_kernel
 from pwsc.core.trimming import trimmed_sum
 from pwsc.solvers.selection import OVER, WITHIN, Selection, margins, select
 
@@ -95,7 +95,7 @@ def refine(
     return (best, step, still_free, candidate_size, _utility(problem, candidate_size, n_in), work)
 
 
-@lean_kernel
+@inner_kernel
 def _enter(
     problem: Arrays, space: Selection, columns: Block, status: AnyArray
 ) -> tuple[int, int, float, float, float]:
@@ -126,7 +126,7 @@ def _enter(
     return n_free if is_feasible and budget >= 0 else -1, n_in, cost, size, budget
 
 
-@lean_kernel
+@inner_kernel
 def _propagate(problem: Arrays, columns: Block, status: AnyArray) -> bool:
     """Under Disjoint, put out the sets that overlap one that is in. Returns False if two that are in do."""
     for element in range(len(columns.starts) - 1 if problem.disjoint else 0):
@@ -141,7 +141,7 @@ def _propagate(problem: Arrays, columns: Block, status: AnyArray) -> bool:
     return True
 
 
-@lean_kernel
+@inner_kernel
 def _sum_levels(problem: Arrays) -> tuple[float, float, float, float]:
     """Bring the levels into range. Returns their trimmed sum, its size, the cut and the share kept there."""
     elements = problem.elements
@@ -158,7 +158,7 @@ def _sum_levels(problem: Arrays) -> tuple[float, float, float, float]:
     return total, size, cut, 1 - (problem.outliers - below) / at_cut if at_cut > 0 else 1.0
 
 
-@lean_kernel
+@inner_kernel
 def _sum_gains(problem: Arrays, space: Selection, columns: Block, n_free: int) -> int:
     gross, work = problem.sets[GROSS_GAIN], 0
     for place in range(n_free):
@@ -170,7 +170,7 @@ def _sum_gains(problem: Arrays, space: Selection, columns: Block, n_free: int) -
         while entry < end and columns.weights[entry] > level:
             gross[columns.elements[entry]] += mass * (columns.weights[entry] - level)
             entry += np.uint64(1)
-        work += np.int64(entry - first)
+        work += as_int(entry - first)
     for place in range(n_free):
         index = np.uint64(problem.free[place])
         cost = problem.sets[COST, index]
@@ -178,7 +178,7 @@ def _sum_gains(problem: Arrays, space: Selection, columns: Block, n_free: int) -
     return work
 
 
-@lean_kernel
+@inner_kernel
 def _remember(problem: Arrays, space: Selection, best_level: Floats, n_free: int, n_in: int) -> int:
     for element in range(len(best_level)):
         if problem.elements[LEVEL, element] > -np.inf:
@@ -190,7 +190,7 @@ def _remember(problem: Arrays, space: Selection, best_level: Floats, n_free: int
     return int(n_in + space.n_picks[WITHIN])
 
 
-@lean_kernel
+@inner_kernel
 def _find_slope(
     problem: Arrays,
     space: Selection,
@@ -219,7 +219,7 @@ def _find_slope(
     return work
 
 
-@lean_kernel
+@inner_kernel
 def _move_levels(problem: Arrays, momentum: Floats, drop: float) -> bool:
     """Step so that the bound would fall by about `drop` if it were linear. Returns False at an optimum.
 
@@ -259,7 +259,7 @@ def _move_levels(problem: Arrays, momentum: Floats, drop: float) -> bool:
     return True
 
 
-@lean_kernel
+@inner_kernel
 def _fix_sets(
     problem: Arrays, status: AnyArray, n_free: int, bound: float, leave: float, enter: float, cutoff: float
 ) -> int:
@@ -277,7 +277,7 @@ def _fix_sets(
     return still_free
 
 
-@lean_kernel
+@inner_kernel
 def _utility(problem: Arrays, size: int, n_in: int) -> float:
     """The utility of the candidate on the working set; -inf if it leaves elements unserved."""
     elements, rows, cost = problem.elements, problem.rows, 0.0

@@ -68,13 +68,13 @@ class _Picker:
             tier=np.full(model.n_sets, np.inf),
             key=np.zeros(model.n_sets),
             chosen=np.empty(model.max_sets, np.int64),
-            count=np.zeros(1, np.int64),
+            n_chosen=np.zeros(1, np.int64),
             spent=np.zeros(1),
         )
 
     @property
     def chosen(self) -> Indices:
-        return self.picks.chosen[: self.picks.count[0]]
+        return self.picks.chosen[: self.picks.n_chosen[0]]
 
     def complete(self, first: Indices) -> Indices:
         model = self.model
@@ -187,5 +187,5 @@ class _Picker:
         sets = sets[picks.is_open[sets]]
         if missing > 0 and len(sets):
             rest = sets[:missing] if len(picks.cheapest_first) else self._best_rated(sets, missing)
-            picks.chosen[picks.count[0] : picks.count[0] + len(rest)] = rest
-            picks.count[0] += len(rest)
+            picks.chosen[picks.n_chosen[0] : picks.n_chosen[0] + len(rest)] = rest
+            picks.n_chosen[0] += len(rest)

@@ -6,7 +6,7 @@ import numpy as np
 
 from pwsc.core.arrays import Flags, Floats, Indices
 from pwsc.core.block import Block
-from pwsc.core.compiled import inlined_kernel, kernel, lean_kernel
+from pwsc.core.compiled import as_int, inlined_kernel, inner_kernel, kernel, lean_kernel
 from pwsc.core.trimming import trimmed_sum
 
 BY_GAIN, PER_PRICE, PER_ELEMENT_SERVED = range(3)
@@ -33,7 +33,7 @@ class Picks(NamedTuple):
     tier: Floats
     key: Floats
     chosen: Indices
-    count: Indices
+    n_chosen: Indices
     spent: Floats
 
 
@@ -102,7 +102,7 @@ def rate_rows_trimmed(picks: Picks, block: Block, sets: Indices, outliers: float
 @lean_kernel
 def price_cap(picks: Picks) -> float:
     """The most that the next pick may cost, if the cheapest sets are then to make up the number."""
-    cap, missing = picks.budget - picks.spent[0], picks.min_sets - picks.count[0] - 1
+    cap, missing = picks.budget - picks.spent[0], picks.min_sets - picks.n_chosen[0] - 1
     for index in picks.cheapest_first:
         if missing <= 0:
             break
@@ -113,7 +113,7 @@ def price_cap(picks: Picks) -> float:
 
 @lean_kernel
 def is_worth_taking(picks: Picks, index: int) -> bool:
-    return bool(picks.count[0] < picks.min_sets or picks.tier[index] > 0 or picks.key[index] > 0)
+    return bool(picks.n_chosen[0] < picks.min_sets or picks.tier[index] > 0 or picks.key[index] > 0)
 
 
 @lean_kernel
@@ -122,8 +122,8 @@ def take(picks: Picks, block: Block, row: int, index: int) -> None:
         element = block.elements[entry]
         picks.values[element] = max(picks.values[element], block.weights[entry])
         picks.is_held[element] = picks.mass[element] > 0
-    picks.chosen[picks.count[0]] = index
-    picks.count[0] += 1
+    picks.chosen[picks.n_chosen[0]] = index
+    picks.n_chosen[0] += 1
     picks.spent[0] += picks.prices[index]
     picks.is_open[index], picks.is_chosen[index] = False, True
 
@@ -136,22 +136,22 @@ def _outranks(heap: Floats, place: int, tier: float, key: float, index: float) -
     return bool((heap[row, 0] > tier) | ((heap[row, 0] == tier) & wins_on_key))
 
 
-@lean_kernel
+@inner_kernel
 def _pop(heap: Floats, last: int) -> None:
     """Move the hole at the top down to a leaf, and put the last rating in it."""
     place, one = np.uint64(0), np.uint64(1)
     while place + place + one < np.uint64(last):
         child = place + place + one
         child += np.uint64(
-            _outranks(heap, np.int64(child + one), heap[child, 0], heap[child, 1], heap[child, 2])
+            _outranks(heap, as_int(child + one), heap[child, 0], heap[child, 1], heap[child, 2])
         )
         heap[place, 0], heap[place, 1], heap[place, 2] = heap[child, 0], heap[child, 1], heap[child, 2]
         place = child
     if place != np.uint64(last):
-        _push(heap, np.int64(place), heap[last, 0], heap[last, 1], heap[last, 2])
+        _push(heap, as_int(place), heap[last, 0], heap[last, 1], heap[last, 2])
 
 
-@lean_kernel
+@inner_kernel
 def _push(heap: Floats, place: int, tier: float, key: float, index: float) -> None:
     while place > 0 and not _outranks(heap, (place - 1) // 2, tier, key, index):
         parent = (place - 1) // 2
@@ -167,8 +167,8 @@ def pick_lazily(picks: Picks, table: Block, queue: Indices, heap: Floats, work_l
     Ratings only fall as sets are picked, so one that stays on top after a fresh look is the best. The
     others wait in a heap, which most never leave.
     """
-    size, front, work, cap, top, fresh = 0, 0, 0, price_cap(picks), np.int64(0), -1
-    while (size > 0 or front < len(queue)) and picks.count[0] < picks.max_sets:
+    size, front, work, cap, top, fresh = 0, 0, 0, price_cap(picks), as_int(0), -1
+    while (size > 0 or front < len(queue)) and picks.n_chosen[0] < picks.max_sets:
         if work > work_limit:
             return False
         index = queue[front] if front < len(queue) else -1

@@ -162,7 +162,7 @@ class Relaxation:
         if not self.model.disjoint:
             is_free = node.status == FREE
             node.columns = narrowed(node.columns, is_free, self.model.floor if base is None else base)
-            node.n_in_columns = np.count_nonzero(is_free)
+            node.n_in_columns = int(is_free.sum())
 
     def candidate(self, outcome: Outcome) -> Indices:
         """The sets that the relaxation picked at its best bound in the last `refine`."""
@@ -171,7 +171,7 @@ class Relaxation:
     @property
     def gross_gains(self) -> Floats:
         """After `refine`: each free set's gain at the last levels, before its cost."""
-        return self.problem.sets[dual.GROSS_GAIN]
+        return np.asarray(self.problem.sets[dual.GROSS_GAIN])
 
     def bounds_if_chosen(self, node: Node) -> Floats:
         """After `refine`: for each set, the bound on the node's choices that hold it."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pwsc.core.arrays import Floats, Indices
-from pwsc.core.compiled import lean_kernel
+from pwsc.core.compiled import as_int, inner_kernel
 from pwsc.core.trimming import lowest_kept
 
 # Rows of Selection.picks: the latest selection, and two that bracket the budget.
@@ -25,7 +25,7 @@ class Selection(NamedTuple):
     scratch: Floats
 
 
-@lean_kernel
+@inner_kernel
 def select(space: Selection, n_free: int, need: int, room: int, budget: float) -> tuple[float, float, float]:
     """Bound the total gain of `need` to `room` free sets within `budget`; -inf if there are none.
 
@@ -34,14 +34,14 @@ def select(space: Selection, n_free: int, need: int, room: int, budget: float) -
     """
     over_gain, over_price, size = _take_best(space, n_free, need, room, 1.0, 0.0)
     if over_price <= budget:
-        _keep_as(space, np.int64(WITHIN))
+        _keep_as(space, as_int(WITHIN))
         space.n_picks[OVER] = 0
         return over_gain, size, 0.0
-    _keep_as(space, np.int64(OVER))
+    _keep_as(space, as_int(OVER))
     within_gain, within_price, _ = _take_best(space, n_free, need, room, 0.0, 1.0)
     if within_price > budget:
         return -np.inf, 0.0, 0.0
-    _keep_as(space, np.int64(WITHIN))
+    _keep_as(space, as_int(WITHIN))
     bound = np.inf
     for _ in range(_MAX_RATE_STEPS):
         rate = max((over_gain - within_gain) / (over_price - within_price), 0.0)
@@ -57,7 +57,7 @@ def select(space: Selection, n_free: int, need: int, room: int, budget: float) -
     return bound, size, (budget - within_price) / (over_price - within_price)
 
 
-@lean_kernel
+@inner_kernel
 def margins(space: Selection, n_free: int, need: int, room: int) -> tuple[float, float]:
     """The net gain lost to make room for one more set, and that won by the stand-in for one left out."""
     count, last, runner_up, pick = space.n_picks[LATEST], np.inf, -np.inf, 0
@@ -69,7 +69,7 @@ def margins(space: Selection, n_free: int, need: int, room: int) -> tuple[float,
     return last if count == room else min(last, 0.0), runner_up if count == need else max(runner_up, 0.0)
 
 
-@lean_kernel
+@inner_kernel
 def _take_best(
     space: Selection, n_free: int, need: int, room: int, gain_weight: float, rate: float
 ) -> tuple[float, float, float]:
@@ -99,7 +99,7 @@ def _take_best(
     return gain, price, size
 
 
-@lean_kernel
+@inner_kernel
 def _keep_as(space: Selection, which: int) -> None:
     space.n_picks[which] = space.n_picks[LATEST]
     for pick in range(space.n_picks[LATEST]):

@@ -4,7 +4,7 @@ import numpy as np
 
 from pwsc.core.arrays import Floats, Indices
 from pwsc.core.block import Block
-from pwsc.core.compiled import lean_kernel
+from pwsc.core.compiled import as_int, inner_kernel, lean_kernel
 from pwsc.core.trimming import trimmed_sum
 from pwsc.solvers.swap_state import (
     BEST,
@@ -38,7 +38,7 @@ _TRIMMED_ATTEMPTS = 3
 _ROUNDING = 1e-12
 
 
-@lean_kernel
+@inner_kernel
 def best_move(
     state: State, block: Block, row: int, cost: float, price: float, regained: Floats
 ) -> tuple[float, int]:
@@ -63,8 +63,8 @@ def best_move(
         for place in range(state.n_forced, count):
             other = np.uint64(state.chosen[place])
             loss, regained[other] = state.rows[LOSS, other] - regained[other], 0.0
-            if loss < least and state.rows[PRICE, other] >= excess and clash in (_NO_ROW, np.int64(other)):
-                least, leaving = loss, np.int64(other)
+            if loss < least and state.rows[PRICE, other] >= excess and clash in (_NO_ROW, as_int(other)):
+                least, leaving = loss, as_int(other)
     else:  # With many chosen rows, only the weakest and those that share an element can be best.
         weakest = state.counts[WEAKEST]
         if weakest >= 0 and state.rows[LOSS, weakest] < least:
@@ -73,7 +73,7 @@ def best_move(
             owner = state.owner[block.elements[entry]]
             loss, regained[owner] = state.rows[LOSS, owner] - regained[owner], 0.0
             if loss < least:
-                least, leaving = loss, np.int64(owner)
+                least, leaving = loss, as_int(owner)
     if can_add and count < state.min_sets:
         return np.inf, _NO_ROW
     return gain - least, leaving
@@ -132,7 +132,7 @@ def adapt_penalties(state: State, rise: float, fall: float, scratch: Floats) -> 
     recount(state, scratch)
 
 
-@lean_kernel
+@inner_kernel
 def _acceptable_move(
     state: State, block: Block, row: int, needed: float, regained: Floats, scratch: Floats
 ) -> tuple[int, int]:
@@ -163,7 +163,7 @@ def _acceptable_move(
     return _NO_ROW, _NO_ROW
 
 
-@lean_kernel
+@inner_kernel
 def _trimmed_change(state: State, block: Block, entering: int, leaving: int, scratch: Floats) -> float:
     elements, values, cost = state.elements, scratch[2], 0.0
     for element in range(len(values)):
@@ -179,7 +179,7 @@ def _trimmed_change(state: State, block: Block, entering: int, leaving: int, scr
     return -np.inf if unserved > 0 else total - cost - state.totals[UTILITY] - _ROUNDING * abs(total)
 
 
-@lean_kernel
+@inner_kernel
 def _clashing_row(state: State, block: Block, row: int) -> int:
     """The chosen row that shares an element with `row`."""
     clash = _NO_ROW
@@ -187,14 +187,14 @@ def _clashing_row(state: State, block: Block, row: int) -> int:
         element = block.elements[entry]
         first = state.holder_spans[element, 0]
         if state.holder_spans[element, 1] > first and state.elements[MASS, element] > 0:
-            holder = np.int64(state.holder_rows[first])
+            holder = as_int(state.holder_rows[first])
             clash = holder if clash in (_NO_ROW, holder) else _SEVERAL_ROWS
     return clash
 
 
-@lean_kernel
+@inner_kernel
 def _random(state: State) -> float:
     """Uniform in (0, 1], from the high bits of a linear congruential generator."""
     bits = np.uint64(state.counts[RANDOM]) * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    state.counts[RANDOM] = np.int64(bits)
-    return float((np.int64(bits >> np.uint64(11)) + 1) / 2.0**53)
+    state.counts[RANDOM] = as_int(bits)
+    return float((as_int(bits >> np.uint64(11)) + 1) / 2.0**53)

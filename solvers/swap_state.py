@@ -6,7 +6,7 @@ import numpy as np
 
 from pwsc.core.arrays import AnyArray, Flags, Floats, Indices
 from pwsc.core.block import Block
-from pwsc.core.compiled import lean_kernel
+from pwsc.core.compiled import inner_kernel, lean_kernel
 from pwsc.core.trimming import trimmed_sum
 
 # Rows of State.elements. BEST and SECOND are TOP and RUNNER_UP raised to GROUND, a finite stand-in for
@@ -88,7 +88,7 @@ def restart(state: State, block: Block, rows: Indices, scratch: Floats) -> None:
     note_record(state)
 
 
-@lean_kernel
+@inner_kernel
 def recount(state: State, scratch: Floats) -> None:
     """Work out grounds, losses and totals afresh, which also clears rounding errors."""
     elements, totals = state.elements, state.totals
@@ -112,7 +112,7 @@ def recount(state: State, scratch: Floats) -> None:
     find_weakest(state)
 
 
-@lean_kernel
+@inner_kernel
 def add(state: State, block: Block, row: int) -> None:
     state.chosen[state.counts[N_CHOSEN]], state.is_chosen[row] = row, True
     state.counts[N_CHOSEN] += 1
@@ -127,7 +127,7 @@ def add(state: State, block: Block, row: int) -> None:
     state.counts[WORK] += 12 * (block.starts[row + 1] - block.starts[row])
 
 
-@lean_kernel
+@inner_kernel
 def drop(state: State, block: Block, row: int) -> None:
     place = state.n_forced
     while state.chosen[place] != row:
@@ -151,7 +151,7 @@ def drop(state: State, block: Block, row: int) -> None:
     state.counts[WORK] += 16 * (block.starts[row + 1] - block.starts[row])
 
 
-@lean_kernel
+@inner_kernel
 def find_weakest(state: State) -> None:
     weakest, least = -1, np.inf
     for place in range(state.n_forced, state.counts[N_CHOSEN]):
@@ -162,7 +162,7 @@ def find_weakest(state: State) -> None:
     state.counts[WORK] += state.counts[N_CHOSEN]
 
 
-@lean_kernel
+@inner_kernel
 def note_record(state: State) -> None:
     """Remember the choice if it is the best since the last restart."""
     totals, count = state.totals, state.counts[N_CHOSEN]
@@ -181,21 +181,21 @@ def note_record(state: State) -> None:
             state.record[place] = state.chosen[place]
 
 
-@lean_kernel
+@inner_kernel
 def _append_holder(state: State, element: np.uint32, row: int, weight: float) -> None:
     place = state.holder_spans[element, 1]
     state.holder_rows[place], state.holder_weights[place] = row, weight
     state.holder_spans[element, 1] = place + 1
 
 
-@lean_kernel
+@inner_kernel
 def _settle(state: State, element: np.uint32) -> None:
     _account(state, element, -1.0)
     _rank_holders(state, element)
     _account(state, element, 1.0)
 
 
-@lean_kernel
+@inner_kernel
 def _rank_holders(state: State, element: np.uint32) -> None:
     top = runner_up = state.elements[FLOOR, element]
     owner = np.uint32(len(state.is_chosen))
@@ -210,7 +210,7 @@ def _rank_holders(state: State, element: np.uint32) -> None:
     )
 
 
-@lean_kernel
+@inner_kernel
 def _account(state: State, element: np.uint32, sign: float) -> None:
     """Enter an element in the losses and totals, or with sign -1 take it out."""
     elements = state.elements

@@ -19,7 +19,7 @@ LARGEST_VALUE = 1e150
 def as_floats(values: Any, what: str) -> Floats:
     """Writable contiguous float64: any other layout would compile each kernel again."""
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float64), np.nan)
     if getattr(getattr(values, "dtype", None), "kind", "") == "c":
         raise ValueError(f"{what} must hold real numbers, not complex ones")
     try:

@@ -27,11 +27,11 @@ class Block(NamedTuple):
             elements = elements.view(np.uint32)
         elif elements.dtype != np.uint32:
             elements = np.clip(elements.astype(np.int64), -1, 2**31 - 1).astype(np.uint32)
-        layout = ("C", "W", "E")
+        layout: Any = ("C", "W", "E")
         return cls(
-            np.require(starts, np.int64, layout),  # type: ignore[call-overload]
-            np.require(elements, np.uint32, layout),  # type: ignore[call-overload]
-            np.require(weights, np.float64, layout),  # type: ignore[call-overload]
+            np.require(starts, np.int64, layout),
+            np.require(elements, np.uint32, layout),
+            np.require(weights, np.float64, layout),
         )
 
     @classmethod

@@ -4,7 +4,7 @@ import numpy as np
 
 from pwsc.core.arrays import LARGEST_VALUE, AnyArray, Flags, Floats, Indices, describe
 from pwsc.core.block import Block
-from pwsc.core.compiled import kernel
+from pwsc.core.compiled import as_int, kernel
 from pwsc.core.names import Axis
 from pwsc.core.threads import parallel_map, slices
 
@@ -51,8 +51,8 @@ def _first_bad_entry(block: Block, first: int, end: int, may_be_negative: Flags,
         for entry in range(np.uint64(block.starts[row]), np.uint64(block.starts[row + 1])):
             element, weight = block.elements[entry], block.weights[entry]
             if element >= len(last_row) or last_row[element] == row or not abs(weight) <= LARGEST_VALUE:
-                return int(np.int64(entry))
+                return as_int(entry)
             if weight < 0 and not may_be_negative[element]:
-                return int(np.int64(entry))
+                return as_int(entry)
             last_row[element] = row
     return -1

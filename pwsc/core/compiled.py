@@ -8,9 +8,13 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+as_int = cast(Callable[[Any], int], np.int64)
+"""In a kernel: `int` keeps unsigned and literal types, which make floats of sums or recompile callees."""
 
 
 def kernel(function: Function) -> Function:
@@ -31,6 +35,11 @@ def inlined_kernel(function: Function) -> Function:
 def lean_kernel(function: Function) -> Function:
     """A kernel that allocates nothing. It counts no references, so passing it many arrays costs nothing."""
     return _compile(function, _nrt=False)
+
+
+def inner_kernel(function: Function) -> Function:
+    """A lean kernel that only other kernels may call. With no wrapper for Python, it compiles sooner."""
+    return _compile(function, _nrt=False, no_cpython_wrapper=True)
 
 
 def _compile(function: Function, **options: Any) -> Function:

@@ -134,7 +134,7 @@ class Run:
         history = (*self._history, final)
         return evolve(
             answer,
-            objective=final.objective,
+            objective=self.problem.in_own_terms(self.incumbent),
             bound=final.bound,
             solver=solver,
             seconds=final.seconds,

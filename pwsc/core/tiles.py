@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pwsc.core.arrays import AnyArray, Flags, Floats, Indices
+from pwsc.core.arrays import AnyArray, Flags, Floats
 from pwsc.core.block import Block
 from pwsc.core.compiled import lean_kernel
 
@@ -62,7 +62,7 @@ def _mark_near_tiles(boxes: Floats, reach: Floats, sites: Floats, scratch: Float
 @lean_kernel
 def _collect(
     coordinates: Floats,
-    order: Indices,
+    order: AnyArray,
     reach: Floats,
     sites: Floats,
     is_near: Flags,

@@ -29,6 +29,7 @@ def outlier_amount(outliers: float, total_weight: float) -> int:
 
 def column_scales(X: AnyArray) -> Floats:
     """Each column's mean absolute deviation from its median, skipping blanks; 1 for a constant column."""
-    sample = np.ma.masked_invalid(X[:: 1 + len(X) // _SCALING_SAMPLE].astype(np.float64))
-    scales = np.ma.filled(abs(sample - np.ma.median(sample, axis=0)).mean(axis=0), 0.0)
+    sample = X[:: 1 + len(X) // _SCALING_SAMPLE].astype(np.float64)
+    sample[:, np.isnan(sample).all(axis=0)] = 0.0
+    scales = np.nanmean(abs(sample - np.nanmedian(sample, axis=0)), axis=0)
     return np.where(scales > 0, scales, 1.0)
