@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 from attrs import evolve
 
+from pwsc.cli.nearby import places_within
 from pwsc.cli.options import Outputs, Search
 from pwsc.cli.report import Report, aligned, check_outputs, deliver
 from pwsc.cli.siting import Siting, siting_in
@@ -15,8 +16,9 @@ from pwsc.cli.solve import largest, result_report, solved, sweep_report
 from pwsc.cli.terminal import working
 from pwsc.core.block import BYTES_PER_ENTRY
 from pwsc.core.memory import require_memory
+from pwsc.core.point_system import PointSystem
 from pwsc.core.problem import Problem
-from pwsc.core.result import Result
+from pwsc.core.result import Result, figure
 from pwsc.files.source import Layout, Source
 from pwsc.files.spelling import folded
 from pwsc.files.table_reader import read_table
@@ -83,8 +85,13 @@ def _problem(nearest: Problem, k: int | None, radius: float | None, kept: list[s
     probe = model.rows.above(level, np.arange(0, model.n_sets, 1 + model.n_sets // _PROBED_SITES))
     size = _COPIES_OF_THE_PAIRS * BYTES_PER_ENTRY * len(probe.weights) / probe.n_rows * model.n_sets
     require_memory(size, "the list of pairs within the radius", "try a smaller radius, or fewer places")
-    reach = with_equal_weights(nearest.system, 1.0, level)
-    reach.notes = nearest.system.notes
+    system = nearest.system
+    reach = (
+        places_within(system, radius)
+        if isinstance(system, PointSystem)
+        else with_equal_weights(system, 1.0, level)
+    )
+    reach.notes = system.notes
     if k is None:
         return SetCover(reach, forced=kept)
     return MaxCoverage(reach, k, forced=kept, element_weights=nearest.element_weights)
@@ -103,13 +110,8 @@ def _report(result: Result, siting: Siting, radius: float | None, source: Source
         covered
     )
     if radius is not None and total:
-        lines.insert(
-            0,
-            (
-                "covered",
-                f"{covered:,.10g} of {total:,.10g} ({covered / total:.1%}) within {radius:g}{siting.unit}",
-            ),
-        )
+        share = f"{figure(covered)} of {figure(total)} ({covered / total:.1%})"
+        lines.insert(0, ("covered", f"{share} within {radius:g}{siting.unit}"))
     sites = _site_table(result, served)
     report = result_report(result, source)
     return report._replace(
