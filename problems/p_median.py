@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, Self, Unpack
 
 from pwsc.core.building import system_from_costs
-from pwsc.core.metrics import Metric
+from pwsc.core.metrics import Metric, has_latitude_last
 from pwsc.core.names import is_pandas
 from pwsc.core.point_system import PointSystem
 from pwsc.core.problem import Options, Problem
@@ -65,9 +65,7 @@ class PMedian(Problem):
 
 
 def _latitude_first(points: Any) -> Any:
-    is_pair = is_pandas(points, "DataFrame") and points.shape[1] == 2
-    is_reversed = is_pair and str(points.columns[1]).strip().casefold().startswith("lat")
-    return points.iloc[:, ::-1] if is_reversed else points
+    return points.iloc[:, ::-1] if is_pandas(points, "DataFrame") and has_latitude_last(points) else points
 
 
 def _in_column_order_of(points: Any, sites: Any) -> Any:

@@ -15,7 +15,7 @@ from numba.core.event import install_timer
 
 from pwsc.core.errors import NoSolutionFoundError, TooLargeError, UnsupportedProblemError
 from pwsc.core.problem import Problem
-from pwsc.core.result import Result, relative_gap
+from pwsc.core.result import Result, figure, relative_gap
 from pwsc.core.solver import Solver
 from pwsc.solvers.catalogue import SOLVER_NAMES, as_solver
 from pwsc.solvers.cp_sat import CpSat
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _TOLERATED_COMPILE_SHARE = 0.1
 _MOST_RUNS = 4
-_NUMBER_FORMATS = {"objective": "{:,.10g}", "bound": "{:,.10g}", "gap": "{:.3%}", "seconds": "{:.3f}"}
+_NUMBER_FORMATS = {"objective": figure, "bound": figure, "gap": "{:.3%}".format, "seconds": "{:.3f}".format}
 
 
 @frozen(eq=False)
@@ -83,9 +83,7 @@ class Comparison:
 
     def _printable(self) -> Any:
         frame = self.to_frame().drop(columns="reason")
-        texts = {
-            name: frame[name].map(form.format, na_action="ignore") for name, form in _NUMBER_FORMATS.items()
-        }
+        texts = {name: frame[name].map(form, na_action="ignore") for name, form in _NUMBER_FORMATS.items()}
         return frame.assign(**texts).astype(object).fillna("")
 
     def _footnotes(self) -> list[str]:

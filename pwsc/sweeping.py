@@ -12,7 +12,7 @@ from attrs import evolve, frozen
 from pwsc.core.arrays import whole_number
 from pwsc.core.errors import InfeasibleError, NoSolutionFoundError
 from pwsc.core.problem import Problem
-from pwsc.core.result import Result
+from pwsc.core.result import Result, figure
 from pwsc.core.solver import Solver
 from pwsc.solving import solve
 
@@ -74,7 +74,7 @@ class Sweep(Sequence[Result]):
     def _printable(self) -> Any:
         frame = self.to_frame()
         formats: dict[str, Any] = {
-            "objective": "{:,.10g}".format,
+            "objective": figure,
             "gain": "{:,.6g}".format,
             "gap": "{:.3%}".format,
             "status": str,

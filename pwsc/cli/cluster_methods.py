@@ -7,7 +7,7 @@ from pwsc import estimators
 from pwsc.cli.options import Search, given
 from pwsc.cli.scaling import drowning_column
 from pwsc.core.arrays import Floats, Indices
-from pwsc.core.result import OPTIMAL_GAP, relative_gap
+from pwsc.core.result import OPTIMAL_GAP, figure, relative_gap
 
 
 class _Method(NamedTuple):
@@ -123,7 +123,7 @@ class Outcome(NamedTuple):
 
     def lines(self) -> list[tuple[str, str]]:
         figures = self.figures()
-        lines = [("status", figures["status"]), (self.objective_name, f"{self.objective:,.10g}")]
+        lines = [("status", figures["status"]), (self.objective_name, figure(self.objective))]
         return lines + (
-            [] if self.bound is None else [("bound", f"{self.bound:,.10g} (gap {figures['gap']:.3%})")]
+            [] if self.bound is None else [("bound", f"{figure(self.bound)} (gap {figures['gap']:.3%})")]
         )

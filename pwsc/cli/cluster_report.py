@@ -49,7 +49,7 @@ class Clustering(NamedTuple):
         }
         figures |= {"k": len(sizes), "sizes": sizes, "n_outliers": n_outliers, "centers": centres}
         return Report(
-            title=f"{data.table.source.name}: {n_rows:,} rows in {counted(len(sizes), 'cluster')} "
+            title=f"{data.table.source.name}: {counted(n_rows, 'row')} in {counted(len(sizes), 'cluster')} "
             f"by {self.method}, {self.seconds:.3g} s",
             lines=lines,
             table=aligned(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pwsc.core.result import Result, relative_gap
+from pwsc.core.result import Result, figure, relative_gap
 from pwsc.plots.canvas import axes_or_new, caption, colours, objective_name, shortened
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def plot_progress(result: Result, *, ax: Axes | None = None) -> Axes:
         if result.gap is None
         else f"gap {result.gap:.3%}"
     )
-    caption(ax, f"{result.solver}: {name} {result.objective:,.10g}, {outcome}", "seconds", name)
+    caption(ax, f"{result.solver}: {name} {figure(result.objective)}, {outcome}", "seconds", name)
     return ax
 
 
