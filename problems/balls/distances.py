@@ -9,7 +9,7 @@ import numpy as np
 from pwsc.core.arrays import Floats, Indices
 from pwsc.core.building import system_from_costs
 from pwsc.core.compiled import lean_kernel
-from pwsc.core.metrics import Metric, checked_points, in_scikit_learn_terms
+from pwsc.core.metrics import Metric, check_column_order, checked_points, in_scikit_learn_terms
 from pwsc.core.names import Axis, is_sparse, labels_of
 from pwsc.core.point_system import PointSystem
 from pwsc.core.problem import Problem
@@ -29,6 +29,7 @@ class Distances:
     """The distances among the rows of `X`, computed on demand. With "precomputed", `X` holds them."""
 
     def __init__(self, X: Any, metric: Metric, metric_params: Mapping[str, Any] | None) -> None:
+        check_column_order(X, metric)
         self.values = checked_points(X)
         self.points = Axis("point", self.values.shape[0], labels_of(X)[0])
         self.metric = in_scikit_learn_terms(metric, self.values)

@@ -19,7 +19,7 @@ _LARGEST_SAMPLE = 40_000
 _USUAL_GROUP = 0.9
 _HALVINGS, _SMALLEST_GROUP = 4, 5
 # A point is no centre if another of its scale is among its nearest neighbours: this share of a group.
-_SPACING = 1 / 3
+_SPACING = 0.2
 # Doubling the neighbours doubles the volume where the density is even; around a small cluster, it takes more.
 _THINNING = 2.5
 _NEAR_RANK = 16

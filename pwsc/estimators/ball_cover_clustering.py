@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
-from time import perf_counter
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -12,12 +11,13 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from pwsc.core.arrays import Floats, Indices, non_negative, whole_number
-from pwsc.core.metrics import Metric
+from pwsc.core.arrays import Floats, Indices, whole_number
+from pwsc.core.metrics import Metric, check_column_order
 from pwsc.core.names import is_pandas
 from pwsc.core.point_system import PointSystem
 from pwsc.core.result import Progress, Result
 from pwsc.core.solver import Solver
+from pwsc.estimators.clock import Clock
 from pwsc.estimators.cluster_count import count_clusters
 from pwsc.estimators.conventions import column_scales, seed_from
 from pwsc.estimators.partitions import Part, Partitions, partitions_of
@@ -42,7 +42,7 @@ class BallCoverClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         profile: "likelihood", "published", or a `pwsc.problems.Profile`.
         scale: Divide each column by its mean absolute deviation first.
         solver: A solver or its name. The default is that of `pwsc.solve`.
-        time_limit: Seconds. Only the solver is cut short; finding k and the candidate balls counts too.
+        time_limit: Seconds. Finding k and the candidate balls counts, but is not cut short.
         certify: Solve on all rows, and bound the answer whichever the solver.
 
     Attributes:
@@ -78,7 +78,8 @@ class BallCoverClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None, progress: Callable[[Progress], object] | None = None) -> Self:
         """`progress` is called as by `pwsc.solve`."""
-        began = perf_counter()
+        clock = Clock(self.time_limit, None)
+        check_column_order(X, self.metric)
         data, seed = partitions_of(self, X), seed_from(self.random_state)
         rows = self._sample_rows(data, seed)
         points = self._sampled_points(data, rows)
@@ -89,10 +90,7 @@ class BallCoverClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         problem = pose(k, profile=self.profile)
         # The default solver finds its best answers through the bound, and sooner than without it.
         certify = self.certify or self.solver is None
-        seconds = self.time_limit
-        if seconds is not None:
-            seconds = max(0.0, non_negative(seconds, "time_limit") - (perf_counter() - began))
-        result = solve(problem, self.solver, seconds, seed, certify=certify, progress=progress)
+        result = solve(problem, self.solver, clock.share(1.0), seed, certify=certify, progress=progress)
         self.result_ = result if len(rows) == data.n_rows else _of_sample(result, data.n_rows)
         balls = problem.balls.take(_in_use(result))
         self.n_clusters_, self.center_indices_, self.radii_ = (
