@@ -93,7 +93,7 @@ def fit_large(who, n_columns, k, metric, time_limit=None):
     else:
         KMedoids(k // 10, metric, summary_size=1000).fit(X[:2000])
         model, seconds = timed(lambda: KMedoids(k, metric, time_limit=time_limit).fit(X))
-    return model.medoid_indices_.tolist(), seconds
+    return np.asarray(model.medoid_indices_).tolist(), seconds
 
 
 def large(_):

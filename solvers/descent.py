@@ -16,10 +16,12 @@ _FIRST_DEPTH = 3
 _POOL_ENTRIES = 1_500_000
 _ALL_AT_ONCE_ENTRIES = 300_000
 # Pool sizes: so many sets per chosen one, plus a constant.
-_OPENING_POOL, _MAIN_POOL = (4, 120), (4, 80)
-# A descent that is still gaining by this round is on rugged ground, where a little annealing pays.
-_SHAKEN_ROUND, _SHAKING_SWEEPS, _SHAKING_HEAT = 2, 24, 0.05
-_SHORTLIST_SHARE = 0.15
+_OPENING_POOL, _MAIN_POOL = (4, 120), (6, 100)
+# A drifting descent is on rugged ground, where a little annealing pays.
+_SHAKEN_ROUNDS, _SHAKING_SWEEPS, _SHAKING_HEAT = (2, 3), 24, 0.05
+_STALE_GAIN = 5e-3
+_CAUTION = 4
+_SHORTLIST_SHARE = 0.25
 _TOLERANCE, _MAX_ROUNDS = 1e-3, 40
 
 
@@ -34,6 +36,8 @@ class Descent:
         self.promising = rng.permutation(model.optional())
         """The optional sets, the most promising first."""
         self.search: SwapSearch | None = None
+        self._is_drifting = False
+        """Whether moves change which sets are promising, as they do for points in few dimensions."""
 
     def run(self) -> None:
         """Descend until no move helps, or a round on a large problem gains next to nothing."""
@@ -48,19 +52,26 @@ class Descent:
             self._pool_size(_OPENING_POOL), on_sampled_elements(model, len(self.chosen), self.rng)
         )
         self._screen(len(self.promising), on_sampled_elements(model, len(self.chosen), self.rng))
+        earlier_gain = 0.0
         for round_number in range(_MAX_ROUNDS):
             if run.should_stop():
                 return
             before = self.score
-            is_misled = self._search_among(self._pool_size(_MAIN_POOL), shake=round_number == _SHAKEN_ROUND)
-            is_settled = self.score <= (before.served, before.utility + _TOLERANCE * abs(before.utility))
-            if is_settled and not is_misled and round_number:
+            shake = self._is_drifting and round_number in _SHAKEN_ROUNDS
+            is_misled = self._search_among(self._pool_size(_MAIN_POOL), shake=shake)
+            gain = self.score.utility - before.utility if self.score.served == before.served else np.inf
+            # Unless the choice drifts, gains fall off geometrically, so the next can be foreseen.
+            next_gain = (
+                gain if self._is_drifting or gain >= earlier_gain else _CAUTION * gain * gain / earlier_gain
+            )
+            if round_number and not is_misled and next_gain <= _TOLERANCE * abs(before.utility):
                 return
+            earlier_gain = gain
             self.screen_again()
 
     def screen_again(self) -> None:
         shortlist = max(int(_SHORTLIST_SHARE * len(self.promising)), self._pool_size(_MAIN_POOL))
-        self._screen(shortlist, self.model)
+        self._screen(len(self.promising) if self._is_drifting else shortlist, self.model)
 
     def rebuild_search(self, size: int | None = None, model: Model | None = None) -> SwapSearch:
         """A search over the choice and the `size` most promising sets; by default, as many as fit."""
@@ -124,8 +135,9 @@ class Descent:
             judge = SwapSearch(model, self.chosen, cut_level(model, self.ranking), self.rng)
             judge.start_from(self.chosen)
             self.search = None
-            negligible = _TOLERANCE / 2 * abs(self.score.utility)
-            self.promising = screen(judge, self.promising, shortlist, negligible, self.allowance)
+            negligible = _STALE_GAIN * abs(self.score.utility)
+            self.promising, is_stale = screen(judge, self.promising, shortlist, negligible, self.allowance)
+            self._is_drifting |= is_stale
 
     def _assess(self, chosen: Indices) -> tuple[Ranking, Score]:
         began = perf_counter()

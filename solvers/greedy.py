@@ -47,7 +47,7 @@ def greedy_choices(model: Model, run: Run, first: Indices) -> list[Indices]:
 
 class _Picker:
     def __init__(self, model: Model, run: Run, rule: int) -> None:
-        self.model, self.run = model, run
+        self.model, self.run, self._batch = model, run, _FIRST_BATCH
         optional = model.optional()
         needs_reserve = model.budget < np.inf and model.min_sets > 0
         self.picks = kernels.Picks(
@@ -119,20 +119,24 @@ class _Picker:
         return np.flatnonzero(picks.is_open)
 
     def _best_rated(self, sets: Indices, count: int) -> Indices:
-        tiers = self.picks.tier[sets]
-        if tiers.min() < tiers.max():
-            return sets[np.lexsort((-self.picks.key[sets], -tiers))[:count]]
-        return sets[highest(self.picks.key[sets], count)]
+        tiers, keys = self.picks.tier[sets], self.picks.key[sets]
+        if tiers.min() == tiers.max():
+            return sets[highest(keys, count)]
+        leading = np.flatnonzero(tiers == tiers.max())
+        if len(leading) >= count:
+            return sets[leading[highest(keys[leading], count)]]
+        return sets[np.lexsort((-keys, -tiers))[:count]]
 
     def _pick_one(self) -> bool:
         """Rate the most promising sets afresh, in growing batches, until a fresh one is on top."""
-        picks, is_fresh, batch = self.picks, np.zeros(self.model.n_sets, bool), _FIRST_BATCH
+        picks, is_fresh, batch = self.picks, np.zeros(self.model.n_sets, bool), self._batch
         self._renew_upper_ratings()
         while len(sets := self._open_sets()):
             if is_fresh.any() and self.run.should_stop():
                 sets = sets[is_fresh[sets]] if is_fresh[sets].any() else sets
             leaders = self._best_rated(sets, batch)
             if is_fresh[leaders[0]]:
+                self._batch = max(_FIRST_BATCH, batch // 4)
                 is_worth_it = kernels.is_worth_taking(picks, leaders[0])
                 self._take(leaders[: int(is_worth_it)])
                 return is_worth_it

@@ -15,7 +15,7 @@ from pwsc.solvers.greedy import greedy_choices
 from pwsc.solvers.plain_moves import search_by_scoring
 
 _GREEDY_START_ENTRIES = 300_000
-_WORK_PER_ENTRY, _LEAST_WORK, _MOST_WORK = 100, 30 * CALL_OVERHEAD, 1.5e8
+_WORK_PER_ENTRY, _LEAST_WORK, _MOST_WORK = 100, 30 * CALL_OVERHEAD, 8e7
 _SCORED_SWEEPS, _MOST_SCORED_MOVES = 8, 10_000
 
 

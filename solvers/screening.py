@@ -19,10 +19,11 @@ _STALE_SHARE = 0.3
 
 def screen(
     judge: SwapSearch, ordered: Indices, shortlist: int, negligible: float, allowance: Allowance
-) -> Indices:
+) -> tuple[Indices, bool]:
     """`ordered` in a new order, by the best move that brings each set into the judge's choice.
 
     Past the first `shortlist` only a few are rated, unless those show that the old order has gone stale.
+    Also returns whether it had.
     """
     changes, regions = np.full(len(ordered), -np.inf), np.full(len(ordered), -1)
     places = np.arange(len(ordered))
@@ -32,12 +33,13 @@ def screen(
     gains, best_in_region = np.clip(changes, 0.0, 1e200), np.zeros(regions.max() + 2)
     np.maximum.at(best_in_region, regions[:shortlist], gains[:shortlist])
     missed = np.maximum(gains[is_probe] - best_in_region[regions[is_probe]], 0.0)
-    if _PROBE_STRIDE * missed.sum() > _STALE_SHARE * best_in_region.sum() + negligible:
+    is_stale = bool(_PROBE_STRIDE * missed.sum() > _STALE_SHARE * best_in_region.sum() + negligible)
+    if is_stale:
         changes[~is_rated], regions[~is_rated] = _rate(judge, ordered[~is_rated], allowance)
         is_rated[:] = True
     return np.concatenate(
         [ordered[is_rated][_most_promising_first(changes[is_rated], regions[is_rated])], ordered[~is_rated]]
-    )
+    ), is_stale
 
 
 def on_sampled_elements(model: Model, n_chosen: int, rng: np.random.Generator) -> Model:

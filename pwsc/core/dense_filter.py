@@ -9,7 +9,7 @@ from numba.extending import intrinsic
 
 from pwsc.core.arrays import AnyArray, Floats, Indices, read_only
 from pwsc.core.block import Block
-from pwsc.core.compiled import kernel, summing_kernel
+from pwsc.core.compiled import kernel, lean_kernel, summing_kernel
 
 _LANES = 64
 
@@ -37,12 +37,18 @@ def _rounded_down(level: Floats, dtype: np.dtype[Any]) -> AnyArray:
     """The level in the matrix's precision, such that comparisons with it come out as in float64."""
     if dtype == np.float64:
         return level
-    with np.errstate(over="ignore", invalid="ignore"):
-        rounded = level.astype(dtype)
-        # One step down is one more in the bits of a negative number, and one less in a positive one's.
-        bits = rounded.view(np.int32)
-        bits -= (rounded > level) * ((bits >> 31) | 1)
+    rounded = np.empty(len(level), np.float32)
+    _round_down(level, rounded, rounded.view(np.int32))
     return rounded
+
+
+@lean_kernel
+def _round_down(level: Floats, rounded: AnyArray, bits: AnyArray) -> None:
+    for element in range(len(level)):
+        rounded[element] = level[element]
+    # One step down is one more in the bits of a negative number, and one less in a positive one's.
+    for element in range(len(level)):
+        bits[element] -= (np.float32(level[element]) > level[element]) * ((bits[element] >> 31) | 1)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

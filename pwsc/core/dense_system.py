@@ -65,14 +65,12 @@ def _check_values(matrix: AnyArray, sets: Axis, elements: Axis, is_cost: bool, l
         wide = values.astype(np.float64, copy=False)
         return np.asarray((wide >= least) & ((wide <= LARGEST_VALUE) | (is_cost & (wide == np.inf))))
 
+    # Read as unsigned integers, NaN and negative floats lie above all others, so one pass clears most data.
+    bits = np.dtype(f"u{matrix.itemsize}")
+    highest_plain = np.array(min(LARGEST_VALUE, float(np.finfo(matrix.dtype).max)), matrix.dtype).view(bits)
+
     def is_valid(rows: slice) -> bool:
-        values = stored[rows]
-        if not float(values.min()) >= least:
-            return False
-        # A finite float32 is never too large.
-        if is_cost and values.dtype == np.float32:
-            return True
-        return float(values.max()) <= LARGEST_VALUE or bool(are_valid(values).all())
+        return bool(stored[rows].view(bits).max() <= highest_plain or are_valid(stored[rows]).all())
 
     if all(parallel_map(is_valid, slices(len(stored), max(1, _CELLS_PER_CHECK // stored.shape[1])))):
         return

@@ -10,6 +10,7 @@ from pwsc.core.arrays import AnyArray, Floats, Indices, read_only
 from pwsc.core.block import Block
 from pwsc.core.compiled import kernel, summing_kernel
 from pwsc.core.dense_filter import dense_entries_above
+from pwsc.core.threads import single_threaded_blas
 from pwsc.core.tiles import Tiles
 
 _CENTRING_SAMPLE = 1024
@@ -45,7 +46,8 @@ class EuclideanPairs:
         client_factors = (
             self._client_factors if clients is None else self._client_factors.take(clients, axis=0)
         )
-        return factors @ client_factors.T, site_errors
+        with single_threaded_blas():
+            return factors @ client_factors.T, site_errors
 
     def within(self, squared_reach: Floats, sites: Indices, exact: bool) -> Block:
         """Each site's clients within their reach, and maybe a few beyond it, with the squared distances."""

@@ -8,7 +8,7 @@ import numpy as np
 from pwsc.core.arrays import Floats, Indices
 from pwsc.core.block import BYTES_PER_ENTRY, Block
 from pwsc.core.block_checks import check_block
-from pwsc.core.compiled import kernel
+from pwsc.core.compiled import lean_kernel
 from pwsc.core.memory import require_memory
 from pwsc.core.names import Axis
 from pwsc.core.sparse_system import SparseSystem
@@ -108,18 +108,15 @@ def _read_all(system: SetSystem) -> Block:
     return system.read_members(np.arange(system.n_sets))
 
 
-@kernel
+@lean_kernel
 def _insert_rows(block: Block, first_position: int, ranking: Ranking) -> None:
-    top = ranking.weights
+    """Without branches, which could not be predicted."""
+    top, owner = ranking
     for row in range(len(block.starts) - 1):
-        for entry in range(block.starts[row], block.starts[row + 1]):
+        for entry in range(np.uint64(block.starts[row]), np.uint64(block.starts[row + 1])):
             element, weight = block.elements[entry], block.weights[entry]
-            place = top.shape[1] - 1
-            if weight <= top[element, place]:
-                continue
-            while place > 0 and weight > top[element, place - 1]:
-                top[element, place] = top[element, place - 1]
-                place -= 1
-            top[element, place] = weight
-            if place == 0:
-                ranking.owner[element] = first_position + row
+            owner[element] += (weight > top[element, 0]) * (first_position + row - owner[element])
+            for place in range(top.shape[1]):
+                held = top[element, place]
+                top[element, place] = weight if weight > held else held
+                weight = held if held < weight else weight
