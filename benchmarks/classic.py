@@ -20,7 +20,6 @@ CP_SAT_INSTANCES = 10
 HIGHS_INSTANCES = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 13, 15, 16)
 HIGHS_SECONDS = 60
 TSPLIB_INSTANCES = ("fl1400", "d2103", "pcb3038", "fl3795", "rl5934")
-TSPLIB_SIZES = ("p=10", "p=50", "p=200", "p=500")
 
 
 def published(folder):
@@ -152,18 +151,14 @@ def print_families(title, rows, family_of, problem_of, time_limit):
 def tsplib(data):
     folder = data / "tsplib"
     rows = [
-        row
-        for row in published(folder)
-        if row["instance"] in TSPLIB_INSTANCES
-        and row["parameter"] in TSPLIB_SIZES
-        and "floor" in row["distance"]
+        row for row in published(folder) if row["instance"] in TSPLIB_INSTANCES and "floor" in row["distance"]
     ]
 
     def problem_of(row):
         k = int(row["parameter"].removeprefix("p="))
         return read_problem(folder / f"{row['instance']}.tsp", k=k, distance="floor")
 
-    title = f"TSPLIB p-median, floored distances, {', '.join(TSPLIB_SIZES)}"
+    title = "TSPLIB p-median, floored distances"
     print_families(title, rows, lambda row: row["instance"], problem_of, time_limit=10)
 
 

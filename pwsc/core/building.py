@@ -72,13 +72,13 @@ def system_from_costs(
     if not is_sparse(matrix):
         return DenseSystem(matrix.T, sites, clients, is_cost=True, least=least)
     table = _sparse_rows(matrix.T, drop_zeros=False)
-    if table.weights.min(initial=least) < least:
-        raise ValueError(f"a cost cannot be {table.weights.min():g}")
     reachable = table.weights != np.inf
     starts = starts_of(reachable)[table.starts]
     system = SparseSystem(
         Block(starts, table.elements[reachable], -table.weights[reachable]), sites, clients, floor=-np.inf
     )
+    if table.weights.min(initial=least) < least:
+        raise ValueError(f"a cost cannot be {table.weights.min():g}")
     system.is_cost = True
     return system
 
