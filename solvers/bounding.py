@@ -1,5 +1,6 @@
 """The Lagrangian bound of a whole problem."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -75,11 +76,14 @@ class Root:
         self.run, self.model = run, run.problem.model
         self.sets = self.model.candidates()
         self._chosen = self.model.forced if run.best is None else run.best
-        self.level = _first_level(self.model, self._chosen)
         self.relaxed: Relaxed | None = None
         self._priced: Dual | None = None
         self._core, self._trust = self._chosen, 1.0
         self._cut, self._is_crawling = self.model.floor, False
+
+    @cached_property
+    def level(self) -> Floats:
+        return _first_level(self.model, self._chosen)
 
     @property
     def is_settled(self) -> bool:

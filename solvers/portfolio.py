@@ -11,8 +11,8 @@ from pwsc.core.threads import thread_count
 from pwsc.solvers.allowance import Allowance
 from pwsc.solvers.annealing import Annealer
 from pwsc.solvers.bounding import Relaxed, Root
+from pwsc.solvers.descent import descend
 from pwsc.solvers.diving import Diver
-from pwsc.solvers.local_search import descend
 from pwsc.solvers.search_tree import SearchTree
 from pwsc.solvers.working_set import highest
 
@@ -64,7 +64,7 @@ class Portfolio:
         total.spend(allowance.spent)
 
     def _polish(self, relaxed: Relaxed, allowance: Allowance) -> None:
-        candidate, search = relaxed.relaxation.candidate(relaxed.outcome), self.annealer.descent.search
+        candidate, search = relaxed.relaxation.candidate(relaxed.outcome), self.annealer.incumbent.search
         if relaxed.outcome.candidate_utility > self.run.incumbent:
             self.run.offer(candidate)
         if search is None or not search.holds(candidate).all():
@@ -72,10 +72,10 @@ class Portfolio:
         self.annealer.polish(candidate, allowance)
 
     def _focus_annealer(self, relaxed: Relaxed, factor: float) -> None:
-        descent, promise = self.annealer.descent, relaxed.promise()
-        size = max(int(factor * _POOL_PER_CHOSEN_SET * len(descent.chosen)), _SMALLEST_POOL)
-        if size < len(promise) or descent.search is None or len(descent.search.sets) < len(promise):
-            descent.focus(
+        incumbent, promise = self.annealer.incumbent, relaxed.promise()
+        size = max(int(factor * _POOL_PER_CHOSEN_SET * len(incumbent.chosen)), _SMALLEST_POOL)
+        if size < len(promise) or incumbent.search is None or len(incumbent.search.sets) < len(promise):
+            incumbent.focus(
                 relaxed.relaxation.sets[highest(promise, min(size, int((promise > -np.inf).sum())))]
             )
 
@@ -99,7 +99,7 @@ class Portfolio:
             return
 
         def anneal(allowance: Allowance) -> None:
-            self._focus_annealer(relaxed, 2 ** self.annealer.descent.rng.uniform(-1, 1))
+            self._focus_annealer(relaxed, 2 ** self.run.rng.uniform(-1, 1))
             self.annealer.improve(allowance)
 
         while len(self._divers) < 2:

@@ -5,6 +5,7 @@ from attrs import evolve
 
 from pwsc.core.arrays import Floats, Indices
 from pwsc.core.model import Model
+from pwsc.core.rows import Ranking
 from pwsc.core.threads import slices
 from pwsc.solvers.allowance import Allowance
 from pwsc.solvers.swap_search import SwapSearch
@@ -42,13 +43,21 @@ def screen(
     ), is_stale
 
 
-def on_sampled_elements(model: Model, n_chosen: int, rng: np.random.Generator) -> Model:
+def on_sampled_elements(model: Model, ranking: Ranking, n_chosen: int, rng: np.random.Generator) -> Model:
     """The model with its mass moved to a random sample, large enough to tell promising sets from the rest."""
     size = max(_SAMPLED_PER_SET * n_chosen, _LEAST_SAMPLE)
     is_dense = model.rows.mean_set_size * size / model.n_elements >= _LEAST_SAMPLED_MEMBERS
     if not is_dense or model.disjoint or size > 0.7 * model.n_elements or not model.mass.any():
         return model
-    chance = np.minimum(size * model.mass / model.mass.sum(), 1.0)
+    # Half the draws go to what is badly served, or would be without its set, so a small far cluster is seen.
+    values = model.values(ranking, min(1, n_chosen - 1))
+    is_served = values > -np.inf
+    values = np.maximum(
+        np.where(is_served, values, values[is_served].min(initial=0.0)), model.trim(values)[2]
+    )
+    stakes = model.mass * (values.max() - values)
+    shares = model.mass / model.mass.sum() + stakes / (stakes.sum() or 1.0)
+    chance = np.minimum(size * shares / shares.sum(), 1.0)
     mass = np.divide(model.mass, chance, out=np.zeros_like(chance), where=rng.random(len(chance)) < chance)
     return evolve(model, mass=mass, outliers=model.outliers * mass.sum() / model.mass.sum())
 

@@ -117,6 +117,13 @@ def test_a_summarised_fit_is_nearly_as_good_and_claims_no_bound(metric, outliers
     assert model.bound_ is model.gap_ is None
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sampled_screening_does_not_overlook_lone_far_rows(seed):
+    X = np.random.default_rng(seed).normal(size=(6000, 8))
+    X[:5] += 1e5 * np.eye(5, 8)
+    assert set(range(5)) < set(KMedoids(8, random_state=seed).fit(X).medoid_indices_)
+
+
 def test_it_works_in_a_searched_and_pickled_pipeline():
     pipeline = make_pipeline(StandardScaler(), KMedoids(init="k-medoids++", method="alternate"))
     search = GridSearchCV(pipeline, {"kmedoids__n_clusters": [2, 4]}, cv=2).fit(BLOBS)
