@@ -165,6 +165,19 @@ class PointSystem(BulkSystem):
         return np.ascontiguousarray(distances if metric == self.metric else distances**2, np.float64)
 
 
+def distances_within_group(
+    points: Any, sites: Any, metric: Metric, metric_params: Mapping[str, Any]
+) -> AnyArray:
+    """Points x sites, without a system's set-up. They are only good enough to compare sites by."""
+    if metric not in _CONVERSIONS or metric_params or is_sparse(points) or is_sparse(sites):
+        return PointSystem(points, sites, metric, metric_params).distances(np.arange(sites.shape[0])).T
+    points, sites = embedded(points, str(metric)), embedded(sites, str(metric))
+    # Measured from one of the group, the product loses nothing to the group's distance from the origin.
+    points, sites = (np.subtract(rows, sites[0], dtype=np.float64) for rows in (points, sites))
+    lengths = np.einsum("ij,ij->i", points, points)[:, None] + np.einsum("ij,ij->i", sites, sites)
+    return _CONVERSIONS[str(metric)].from_square(np.maximum(lengths - 2 * (points @ sites.T), 0.0))
+
+
 def fitted_metric_params(metric: Metric, points: Any) -> dict[str, Any]:
     """What two metrics estimate from the data, fixed once so that every batch is measured alike."""
     if metric == "seuclidean":

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import partial
+from time import perf_counter
 from typing import Any, Self
 
 import numpy as np
@@ -30,7 +31,7 @@ from pwsc.solving import solve
 
 _METHODS = ("alternate", "pam")
 _NAMED_STARTS = ("heuristic", "random", "k-medoids++", "build")
-_SOLVER_TIME_SHARE = 0.5
+_SOLVER_TIME_SHARE = 0.3
 
 
 class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -52,7 +53,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         certify: Compute `bound_` and `gap_`. Only data that is solved whole has them.
         scale: Divide each column by its spread. Distances are then in those units.
         summary_size: How many rows the solver sees. By default up to 30,000 are solved whole.
-        time_limit: Seconds for the search. One pass over the rows is never cut short.
+        time_limit: Seconds for the search. Summarising and one pass over the rows are never cut short.
 
     Attributes:
         medoid_indices_: The medoids' row numbers, and `medoid_names_` their index labels.
@@ -116,11 +117,19 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         posed = space.pose(data, self, np.union1d(fixed, start), outliers, rng)
         self.result_ = self._solve(posed, fixed, start, outliers, rng, clock)
         rows, self.n_iter_ = self._filled_up(np.array(self.result_.names), data.n_rows), 1
+        began = perf_counter()
         assignment = Assignment(data, space.centres(data, rows), space.nearest, outliers)
         if isinstance(space, PointSpace) and isinstance(posed.system, PointSystem) and not posed.is_whole:
             summary = Part(posed.system.points, posed.weights, 0)
             rows, assignment, self.n_iter_ = refine_medoids(
-                assignment, rows, np.isin(rows, fixed), summary, space.distances, self.max_iter, clock.is_up
+                assignment,
+                rows,
+                np.isin(rows, fixed),
+                summary,
+                space.within_group,
+                self.max_iter,
+                clock,
+                perf_counter() - began,
             )
         self._record(rows, names, assignment)
         return self

@@ -14,6 +14,7 @@ from pwsc.core.arrays import AnyArray, Flags, Floats, Indices
 from pwsc.core.block import starts_of
 from pwsc.core.trimming import kept_weights
 from pwsc.estimators.assignment import Assigned, Assignment
+from pwsc.estimators.clock import Clock
 from pwsc.estimators.partitions import Part
 
 Distances: TypeAlias = Callable[[Any, Any], Floats]
@@ -22,6 +23,8 @@ _SHORTLIST = 12
 _ROWS_TRIED = 250_000
 _MEMBERS_TRIED_ON = 256
 _TOLERANCE = 2e-3
+# A round cannot be cut short, so it starts only if there is time for this many passes over the rows.
+_PASSES_PER_ROUND = 2
 
 
 def refine_medoids(
@@ -31,11 +34,16 @@ def refine_medoids(
     summary: Part,
     distances: Distances,
     max_rounds: int,
-    is_up: Callable[[float], bool],
+    clock: Clock,
+    seconds_per_pass: float,
 ) -> tuple[Indices, Assignment, int]:
     """The medoids' row numbers, the assignment to them, and the number of rounds."""
     data, cost, rounds = assignment.data, assignment.cost_and_threshold()[0], 0
-    while rounds < max_rounds and not is_up(cost):
+    while (
+        rounds < max_rounds
+        and not clock.is_up(cost)
+        and clock.seconds_left() > _PASSES_PER_ROUND * seconds_per_pass
+    ):
         rounds += 1
         shortlist = _shortlist(assignment, rows, summary, distances)
         shortlist[is_fixed] = rows[is_fixed, None]
@@ -47,9 +55,10 @@ def refine_medoids(
         places = np.arange(len(rows)) * shortlist.shape[1] + best
         if not best.any() or len(np.unique(shortlist.flat[places])) < len(rows):
             break
-        rows, before = shortlist.flat[places], cost
-        assignment = Assignment(data, points[places], assignment.nearest, assignment.outliers)
-        cost = assignment.cost_and_threshold()[0]
+        moved, before = Assignment(data, points[places], assignment.nearest, assignment.outliers), cost
+        cost = moved.cost_and_threshold()[0]
+        if cost < before:
+            rows, assignment = shortlist.flat[places], moved
         if cost >= before * (1 - _TOLERANCE):
             break
     return rows, assignment, max(rounds, 1)
@@ -92,7 +101,8 @@ def _total_costs(
     totals, kept = np.zeros((candidates.shape[0] // per_cluster, per_cluster)), assigned.kept(outliers)[0]
     for cluster, group in enumerate(_groups(np.where(kept > 0, assigned.labels, -1), len(totals))):
         own = candidates[cluster * per_cluster : (cluster + 1) * per_cluster]
-        totals[cluster] = kept[group] @ distances(part.points[group], own)
+        if len(group):
+            totals[cluster] = kept[group] @ distances(part.points[group], own)
     return totals
 
 

@@ -11,7 +11,7 @@ from pwsc.core.arrays import AnyArray, Floats, Indices, describe
 from pwsc.core.building import system_from_costs
 from pwsc.core.metrics import check_column_order, checked_points, in_scikit_learn_terms
 from pwsc.core.names import is_sparse
-from pwsc.core.point_system import PointSystem, fitted_metric_params
+from pwsc.core.point_system import PointSystem, distances_within_group, fitted_metric_params
 from pwsc.core.system import SetSystem
 from pwsc.core.threads import parallel_map, slices
 from pwsc.estimators.assignment import Nearest, nearest_under, outlier_weight
@@ -20,7 +20,8 @@ from pwsc.estimators.scaling import trimmed_scales
 from pwsc.estimators.summary import summarise, uniform_sample
 
 _WHOLE_ROWS = 30_000
-_SMALLEST_SUMMARY, _SUMMARY_ROWS_PER_CLUSTER = 10_000, 20
+_USUAL_SUMMARY, _SUMMARY_ROWS_PER_CLUSTER = 11_000, 10
+_PRODUCTS_PER_SUMMARY_PASS = 5e9
 _ROWS_PER_LOOKUP = 1250
 _METRIC_SAMPLE = 100_000
 # Up to here equal rows are merged and sorted, so that ties fall the same way in any order of the rows.
@@ -55,6 +56,9 @@ class PointSpace:
             self.metric = in_scikit_learn_terms(self.metric, sample)
             self.metric_params = fitted_metric_params(self.metric, sample) | self.metric_params
         self.nearest: Nearest = nearest_under(self.metric, self.metric_params)
+        self.within_group = partial(
+            distances_within_group, metric=self.metric, metric_params=self.metric_params
+        )
         return data
 
     def new_data(self, estimator: Any, X: Any, sample_weight: Any) -> Partitions:
@@ -67,7 +71,10 @@ class PointSpace:
         k, size = estimator.n_clusters, estimator.summary_size
         if size is None:
             is_small = data.n_rows <= _WHOLE_ROWS
-            size = data.n_rows if is_small else _SMALLEST_SUMMARY + _SUMMARY_ROWS_PER_CLUSTER * k
+            affordable = max(int((_PRODUCTS_PER_SUMMARY_PASS / data.n_columns) ** 0.5), _USUAL_SUMMARY // 4)
+            size = (
+                data.n_rows if is_small else min(_USUAL_SUMMARY, affordable) + _SUMMARY_ROWS_PER_CLUSTER * k
+            )
         summary = summarise(data, size, k, self.nearest, outliers, rng)
         if len(summary.rows) <= _SORTED_ROWS and len(summary.rows) * data.n_columns <= _SORTED_CELLS:
             dense = summary.points.toarray() if is_sparse(summary.points) else summary.points
