@@ -47,7 +47,10 @@ def greedy_choices(model: Model, run: Run, first: Indices) -> list[Indices]:
 
 class _Picker:
     def __init__(self, model: Model, run: Run, rule: int) -> None:
-        self.model, self.run, self._batch = model, run, _FIRST_BATCH
+        self.model, self.run = model, run
+        # Where a rating is cheap, a round of Python costs as much as many of them.
+        is_costly = model.outliers or model.penalty
+        self._batch = self._least_batch = max(_FIRST_BATCH, 0 if is_costly else model.rows.chunk_size // 2)
         optional = model.optional()
         needs_reserve = model.budget < np.inf and model.min_sets > 0
         self.picks = kernels.Picks(
@@ -136,7 +139,7 @@ class _Picker:
                 sets = sets[is_fresh[sets]] if is_fresh[sets].any() else sets
             leaders = self._best_rated(sets, batch)
             if is_fresh[leaders[0]]:
-                self._batch = max(_FIRST_BATCH, batch // 4)
+                self._batch = max(self._least_batch, batch // 4)
                 is_worth_it = kernels.is_worth_taking(picks, leaders[0])
                 self._take(leaders[: int(is_worth_it)])
                 return is_worth_it

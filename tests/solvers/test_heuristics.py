@@ -6,6 +6,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import pwsc
+from pwsc.core import rows
 from pwsc.problems import MaxCoverage, PMedian, SetCover
 from pwsc.solvers import Greedy, LocalSearch, greedy
 
@@ -27,6 +28,7 @@ def plain_greedy(weights, k, **terms):
 @pytest.mark.parametrize("kind", ["dense", "sparse", "euclidean", "sqeuclidean", "cosine", "cityblock"])
 def test_lazy_picks_are_those_of_plain_greedy_in_order(kind, outliers, tabulated_entries, monkeypatch):
     monkeypatch.setattr(greedy, "_TABULATED_ENTRIES", tabulated_entries)
+    monkeypatch.setattr(rows, "_ENTRIES_PER_CHUNK", 500)
     rng = np.random.default_rng(1)
     if kind in ("dense", "sparse"):
         weights, floor = rng.random((60, 90)) * (rng.random((60, 90)) < 0.5), 0.0
