@@ -233,8 +233,8 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         self.inertia_, self.threshold_ = assignment.cost_and_threshold()
         self.bound_, self.gap_ = self.result_.bound, self.result_.gap
         is_lazy = assignment.data.is_lazy
-        own_labels = self._space.nearest(self._centres, self._centres)[0] if is_lazy else self.labels_[rows]
-        if (n_distinct := len(np.unique(own_labels))) < self.n_clusters:
+        labels = self._space.nearest(self._centres, self._centres)[0] if is_lazy else self.labels_
+        if (n_distinct := np.count_nonzero(np.bincount(labels + 1)[1:])) < self.n_clusters:
             message = f"found only {n_distinct} distinct points, so some of the clusters are empty"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
