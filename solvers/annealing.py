@@ -9,6 +9,8 @@ from pwsc.solvers.swap_search import SwapSearch
 
 _FIRST_SWEEPS, _GROWTH = 25.0, 1.4
 _FIRST_HEAT, _LEAST_HEAT, _MOST_HEAT = 0.07, 1e-3, 1.0
+# Moves among disjoint sets trade whole sets, so a cold search gets nowhere.
+_LEAST_DISJOINT_HEAT = 0.25
 _COOLER, _HOTTER, _JITTER = 0.7, 2.0, 0.4
 
 
@@ -19,7 +21,12 @@ class Annealer:
     """
 
     def __init__(self, incumbent: Incumbent) -> None:
-        self.incumbent, self._sweeps, self._heat = incumbent, _FIRST_SWEEPS, _FIRST_HEAT
+        self._least_heat = _LEAST_DISJOINT_HEAT if incumbent.model.disjoint else _LEAST_HEAT
+        self.incumbent, self._sweeps, self._heat = (
+            incumbent,
+            _FIRST_SWEEPS,
+            max(_FIRST_HEAT, self._least_heat),
+        )
 
     def improve(self, allowance: Allowance) -> None:
         incumbent = self.incumbent
@@ -61,7 +68,7 @@ class Annealer:
         served, utility = self.incumbent.score
         change, noise = search.score.utility - utility, 1e-9 * abs(utility)
         if search.score.served < served or change < -noise:
-            self._heat = max(self._heat * _COOLER, _LEAST_HEAT)
+            self._heat = max(self._heat * _COOLER, self._least_heat)
         elif change <= noise:
             self._heat = min(self._heat * _HOTTER, _MOST_HEAT)
         self._sweeps = min(self._sweeps * _GROWTH, 1e9)

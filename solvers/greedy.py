@@ -23,7 +23,8 @@ class Greedy(Solver):
     """Lazy greedy. `Result.chosen` lists the picks in order, forced sets first.
 
     Under a budget it picks both by gain and by gain per price, and keeps the better choice, since either
-    alone can be arbitrarily bad. Where elements must be served it also tries cost per element served.
+    alone can be arbitrarily bad. Where elements must be served it also tries cost per element served,
+    and for disjoint sets gain per member.
     """
 
     def solve(self, problem: Problem, run: Run) -> None:
@@ -41,6 +42,8 @@ def greedy_choices(model: Model, run: Run, first: Indices) -> list[Indices]:
         kernels.BY_GAIN: True,
         kernels.PER_PRICE: model.budget < np.inf,
         kernels.PER_ELEMENT_SERVED: is_covering,
+        kernels.PER_MEMBER: model.disjoint,
+        kernels.FEWEST_MEMBERS: model.disjoint and model.min_sets > 0,
     }
     return [_Picker(model, run, rule).complete(first) for rule, applies in rules.items() if applies]
 

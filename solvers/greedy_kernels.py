@@ -9,7 +9,7 @@ from pwsc.core.block import Block
 from pwsc.core.compiled import as_int, inlined_kernel, inner_kernel, kernel, lean_kernel
 from pwsc.core.trimming import trimmed_sum
 
-BY_GAIN, PER_PRICE, PER_ELEMENT_SERVED = range(3)
+BY_GAIN, PER_PRICE, PER_ELEMENT_SERVED, PER_MEMBER, FEWEST_MEMBERS = range(5)
 
 
 class Picks(NamedTuple):
@@ -77,6 +77,11 @@ def _rate_row(picks: Picks, block: Block, row: int, index: int) -> None:
     served, gain = _served_and_gain(picks, block, row)
     set_rating(picks, index, served, gain - picks.cost[index])
     if picks.disjoint:
+        size = block.starts[row + 1] - block.starts[row]
+        if picks.rule == PER_MEMBER:
+            picks.key[index] /= max(size, 1)
+        elif picks.rule == FEWEST_MEMBERS:
+            picks.tier[index] = -size
         for entry in range(block.starts[row], block.starts[row + 1]):
             picks.is_open[index] &= not picks.is_held[block.elements[entry]]
 

@@ -5,12 +5,14 @@ from itertools import count
 
 import numpy as np
 
+from pwsc.core.arrays import Indices
 from pwsc.solvers.allowance import Allowance
 from pwsc.solvers.dual_kernels import FREE, IN, OUT
 from pwsc.solvers.relaxation import Node, Pace, Relaxation
 
 _PACE, _FIRST_STEP = Pace(iterations=35, patience=6), 0.8
 _NODES_PER_PLUNGE = 100
+_MOST_TWINS = 64
 _WAITING_BYTES = 2e8
 
 
@@ -49,13 +51,33 @@ class SearchTree:
             return [node]
         index = self._branching_set(node)
         taken = node.copy()
-        taken.status[index], node.status[index] = IN, OUT
+        # A choice with a twin in its place is no better than one in the other branch.
+        taken.status[index], node.status[self._twins(node, index)] = IN, OUT
         return [node, taken]
 
     def _branching_set(self, node: Node) -> int:
         """The free set whose choice is most in doubt, weighted by how much rides on it."""
         stakes = (node.usage * (1 - node.usage) + 1e-6) * self.relaxation.gross_gains
         return int(np.argmax(np.where(node.status == FREE, stakes, -np.inf)))
+
+    def _twins(self, node: Node, index: int) -> Indices:
+        """The free sets that equal this one in every way, itself included."""
+        model, sets, gains = self.relaxation.model, self.relaxation.sets, self.relaxation.gross_gains
+        alike = np.flatnonzero((gains == gains[index]) & (node.status == FREE))
+        if len(alike) > 1:
+            for figures in (model.cost, model.prices):
+                alike = alike[figures[sets[alike]] == figures[sets[index]]]
+        if not 1 < len(alike) <= _MOST_TWINS:
+            return np.array([index])
+        rows = model.rows.whole(sets[alike])
+        own = rows.row(int(np.searchsorted(alike, index)))
+        others = map(rows.row, range(len(alike)))
+        return alike[
+            [
+                np.array_equal(elements, own[0]) and np.array_equal(weights, own[1])
+                for elements, weights in others
+            ]
+        ]
 
     def _end_plunge(self) -> None:
         """Past the memory limit the search stays depth-first."""

@@ -6,6 +6,7 @@ from pwsc.core.arrays import Floats, Indices
 from pwsc.core.block import Block
 from pwsc.core.compiled import as_int, inner_kernel, lean_kernel
 from pwsc.core.trimming import trimmed_sum
+from pwsc.solvers.packing_moves import NO_ROW, SEVERAL_ROWS, clashing_row, eject_for, ejection_change
 from pwsc.solvers.swap_state import (
     BEST,
     COST,
@@ -33,7 +34,6 @@ from pwsc.solvers.swap_state import (
     recount,
 )
 
-_NO_ROW, _SEVERAL_ROWS = -1, -2
 _TRIMMED_ATTEMPTS = 3
 _ROUNDING = 1e-12
 
@@ -56,14 +56,14 @@ def best_move(
         regained[state.owner[element]] += mass * ((lower if lower > second else second) - second)
 
     count, excess = state.counts[N_CHOSEN], state.totals[SPENT] + price - state.budget
-    clash = _clashing_row(state, block, row) if state.disjoint else _NO_ROW
-    can_add = count < state.max_sets and excess <= 0 and clash == _NO_ROW
-    least, leaving = 0.0 if can_add else np.inf, _NO_ROW
+    clash = clashing_row(state, block, row) if state.disjoint else NO_ROW
+    can_add = count < state.max_sets and excess <= 0 and clash == NO_ROW
+    least, leaving = 0.0 if can_add else np.inf, NO_ROW
     if count <= end - first or excess > 0 or state.disjoint or state.outliers > 0:
         for place in range(state.n_forced, count):
             other = np.uint64(state.chosen[place])
             loss, regained[other] = state.rows[LOSS, other] - regained[other], 0.0
-            if loss < least and state.rows[PRICE, other] >= excess and clash in (_NO_ROW, as_int(other)):
+            if loss < least and state.rows[PRICE, other] >= excess and clash in (NO_ROW, as_int(other)):
                 least, leaving = loss, as_int(other)
     else:  # With many chosen rows, only the weakest and those that share an element can be best.
         weakest = state.counts[WEAKEST]
@@ -75,7 +75,7 @@ def best_move(
             if loss < least:
                 least, leaving = loss, as_int(owner)
     if can_add and count < state.min_sets:
-        return np.inf, _NO_ROW
+        return np.inf, NO_ROW
     return gain - least, leaving
 
 
@@ -109,9 +109,11 @@ def sweep(
         entering, leaving = _acceptable_move(state, block, row, needed, regained, scratch)
         if entering == leaving:
             continue
-        if leaving != _NO_ROW:
+        if leaving == SEVERAL_ROWS:
+            eject_for(state, block, row)
+        elif leaving != NO_ROW:
             drop(state, block, leaving)
-        if entering != _NO_ROW:
+        if entering != NO_ROW:
             add(state, block, entering)
         if state.outliers > 0:
             recount(state, scratch)
@@ -137,12 +139,12 @@ def _acceptable_move(
     state: State, block: Block, row: int, needed: float, regained: Floats, scratch: Floats
 ) -> tuple[int, int]:
     """The rows that enter and leave in a move for `row` that gains more than `needed`; (-1, -1) if none."""
-    is_trimming, rejected = state.totals[CUT] > -np.inf, (_NO_ROW, _NO_ROW, _NO_ROW)
+    is_trimming, rejected = state.totals[CUT] > -np.inf, (NO_ROW, NO_ROW, NO_ROW)
     for _ in range(_TRIMMED_ATTEMPTS):
         if state.is_chosen[row]:
             if state.counts[N_CHOSEN] <= state.min_sets:
                 break
-            change, entering, leaving = -state.rows[LOSS, row], _NO_ROW, row
+            change, entering, leaving = -state.rows[LOSS, row], NO_ROW, row
         else:
             for other in rejected:
                 regained[other] = -np.inf
@@ -152,15 +154,19 @@ def _acceptable_move(
             entering = row
             state.counts[WORK] += 2 * (block.starts[row + 1] - block.starts[row]) + 30
         # Written so that a NaN from overflow is no move.
-        if not change > needed + _ROUNDING * (abs(state.rows[LOSS, leaving]) if leaving != _NO_ROW else 0.0):
+        if not change > needed + _ROUNDING * (abs(state.rows[LOSS, leaving]) if leaving != NO_ROW else 0.0):
             break
         # With values raised to the cut, the change is an overestimate.
         if not is_trimming or _trimmed_change(state, block, entering, leaving, scratch) > needed:
             return entering, leaving
-        if _NO_ROW in (entering, leaving):
+        if NO_ROW in (entering, leaving):
             break
         rejected = (leaving, rejected[0], rejected[1])
-    return _NO_ROW, _NO_ROW
+    if state.disjoint and not state.is_chosen[row]:
+        margin = _ROUNDING * abs(state.totals[UTILITY])
+        if ejection_change(state, block, row, regained) > needed + margin:
+            return row, SEVERAL_ROWS
+    return NO_ROW, NO_ROW
 
 
 @inner_kernel
@@ -168,7 +174,7 @@ def _trimmed_change(state: State, block: Block, entering: int, leaving: int, scr
     elements, values, cost = state.elements, scratch[2], 0.0
     for element in range(len(values)):
         values[element] = elements[RUNNER_UP if state.owner[element] == leaving else TOP, element]
-    if entering != _NO_ROW:
+    if entering != NO_ROW:
         cost += state.rows[COST, entering]
         for entry in range(block.starts[entering], block.starts[entering + 1]):
             values[block.elements[entry]] = max(values[block.elements[entry]], block.weights[entry])
@@ -177,19 +183,6 @@ def _trimmed_change(state: State, block: Block, entering: int, leaving: int, scr
     unserved, total, _ = trimmed_sum(values, elements[MASS], state.outliers, scratch)
     state.counts[WORK] += 10 * len(values)
     return -np.inf if unserved > 0 else total - cost - state.totals[UTILITY] - _ROUNDING * abs(total)
-
-
-@inner_kernel
-def _clashing_row(state: State, block: Block, row: int) -> int:
-    """The chosen row that shares an element with `row`."""
-    clash = _NO_ROW
-    for entry in range(block.starts[row], block.starts[row + 1]):
-        element = block.elements[entry]
-        first = state.holder_spans[element, 0]
-        if state.holder_spans[element, 1] > first and state.elements[MASS, element] > 0:
-            holder = as_int(state.holder_rows[first])
-            clash = holder if clash in (_NO_ROW, holder) else _SEVERAL_ROWS
-    return clash
 
 
 @inner_kernel

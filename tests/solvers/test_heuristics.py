@@ -60,6 +60,13 @@ def test_greedy_covers_by_cost_per_element():
     assert pwsc.solve(problem, Greedy()).objective == 2
 
 
+@pytest.mark.parametrize(("k", "utility"), [(None, 6), (3, 3)])
+def test_greedy_packs_small_sets_where_a_large_one_would_block_them(k, utility):
+    small = {"a": {0: 1, 1: 2}, "b": {2: 1, 3: 2}} if k is None else {"a": [0], "b": [1], "c": [2]}
+    system = pwsc.SetSystem.from_sets({"large": range(4), "rich": {0: 2, 1: 1, 2: 1}, **small})
+    assert pwsc.solve(pwsc.Problem(system, k, overlap=pwsc.Disjoint()), Greedy()).objective == utility
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_no_swap_improves_on_a_descent(seed):
     points = np.random.default_rng(seed).normal(size=(120, 2))
@@ -76,6 +83,12 @@ def test_local_search_finds_a_planted_exact_cover():
     decoys = [rng.choice(120, 10, replace=False) for _ in range(100)]
     result = pwsc.solve(MaxCoverage([*decoys, *planted], 12), LocalSearch(effort=100))
     assert (result.objective, result.status) == (120, "optimal")
+
+
+def test_a_descent_ejects_all_the_disjoint_sets_that_a_better_one_overlaps():
+    system = pwsc.SetSystem.from_sets({"a": {0: 3}, "b": {1: 3}, "c": {2: 3}, "all": {0: 4, 1: 4, 2: 4}})
+    problem = pwsc.Problem(system, overlap=pwsc.Disjoint())
+    assert pwsc.solve(problem, LocalSearch(effort=0), start=["a", "b", "c"]).names == ["all"]
 
 
 def test_history_only_improves_and_ends_at_the_result():

@@ -109,6 +109,16 @@ def test_proofs_agree_with_highs_on_one_thread_and_on_two(kind, seed, monkeypatc
     assert heuristic.bound <= optimum * (1 + 1e-7) <= heuristic.objective * (1 + 2e-7) <= 1.1 * optimum
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_repeated_sites_do_not_keep_a_proof_away(seed):
+    cost = np.random.default_rng(seed).uniform(1, 100, (30, 25))
+    result = pwsc.solve(PMedian(np.repeat(cost, 6, axis=1), 5), BranchAndBound(), start=range(5))
+    assert (result.status, result.objective) == (
+        "optimal",
+        pytest.approx(optimum_by_highs(cost, np.zeros(25), 5)),
+    )
+
+
 @pytest.mark.parametrize("solver", [LocalSearch(), Auto()], ids=repr)
 def test_an_interruption_ends_a_long_solve(solver, monkeypatch):
     monkeypatch.setenv("PWSC_THREADS", "2")
