@@ -16,7 +16,7 @@ from pwsc.estimators import KMedoids
 from pwsc.problems import MaxCoverage, PMedian
 from pwsc.solvers import Greedy, LocalSearch
 
-SEEDS = range(3)
+SEEDS = range(6)
 
 
 def points(n_rows, n_columns, kind="blobs", seed=0):
