@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from pwsc.core.arrays import Floats, Indices, whole_number
+from pwsc.core.arrays import Floats, Indices
 from pwsc.core.metrics import Metric, check_column_order
 from pwsc.core.names import is_pandas
 from pwsc.core.point_system import PointSystem
@@ -19,7 +19,7 @@ from pwsc.core.result import Progress, Result
 from pwsc.core.solver import Solver
 from pwsc.estimators.clock import Clock
 from pwsc.estimators.cluster_count import count_clusters
-from pwsc.estimators.conventions import column_scales, seed_from
+from pwsc.estimators.conventions import check_sizes, column_scales, seed_from
 from pwsc.estimators.partitions import Part, Partitions, partitions_of
 from pwsc.problems.ball_cover import BallCover
 from pwsc.problems.balls.profile import Balls, Profile, memberships
@@ -136,9 +136,8 @@ class BallCoverClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             if self.n_clusters != "auto":
                 raise ValueError(f'n_clusters must be a number or "auto", not {self.n_clusters!r}')
             size = _SAMPLE_RANGE[1]
-        elif whole_number(self.n_clusters, "n_clusters") > data.n_rows:
-            raise ValueError(f"n_clusters={self.n_clusters} is more than n_samples={data.n_rows}")
         else:
+            check_sizes(self.n_clusters, data.n_rows)
             size = max(
                 int(np.clip(_SAMPLE_SHARE * data.n_rows, *_SAMPLE_RANGE)),
                 _SAMPLE_PER_CLUSTER * self.n_clusters,

@@ -6,13 +6,20 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from pwsc.core.arrays import AnyArray, Floats, non_negative
+from pwsc.core.arrays import AnyArray, Floats, non_negative, whole_number
 
 _SCALING_SAMPLE = 100_000
 
 
 def seed_from(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def check_sizes(n_clusters: int, n_rows: int, summary_size: int | None = None) -> None:
+    if whole_number(n_clusters, "n_clusters") > n_rows:
+        raise ValueError(f"n_clusters={n_clusters} is more than n_samples={n_rows}")
+    if summary_size is not None:
+        whole_number(summary_size, "summary_size", minimum=n_clusters)
 
 
 def outlier_amount(outliers: float, total_weight: float) -> int:

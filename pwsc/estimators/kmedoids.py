@@ -20,7 +20,7 @@ from pwsc.core.result import Progress, Result
 from pwsc.core.solver import Solver
 from pwsc.estimators.assignment import Assignment, outlier_weight, predicted_labels
 from pwsc.estimators.clock import Clock
-from pwsc.estimators.conventions import seed_from
+from pwsc.estimators.conventions import check_sizes, seed_from
 from pwsc.estimators.medoid_moves import refine_medoids
 from pwsc.estimators.medoid_spaces import MatrixSpace, PointSpace, Posed
 from pwsc.estimators.partitions import Part, Partitions
@@ -162,10 +162,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         return tags
 
     def _check_settings(self, n_rows: int) -> None:
-        if whole_number(self.n_clusters, "n_clusters") > n_rows:
-            raise ValueError(f"n_clusters={self.n_clusters} is more than n_samples={n_rows}")
-        if self.summary_size is not None:
-            whole_number(self.summary_size, "summary_size", minimum=self.n_clusters)
+        check_sizes(self.n_clusters, n_rows, self.summary_size)
         whole_number(self.max_iter, "max_iter", minimum=0)
         if self.method not in _METHODS:
             raise ValueError(f"method must be one of {_METHODS}, not {self.method!r}")

@@ -18,7 +18,7 @@ from pwsc.core.solver import Solver
 from pwsc.estimators.assignment import Assignment, outlier_weight, predicted_labels
 from pwsc.estimators.breathing import breathe
 from pwsc.estimators.clock import Clock
-from pwsc.estimators.conventions import seed_from
+from pwsc.estimators.conventions import check_sizes, seed_from
 from pwsc.estimators.lloyd import refine
 from pwsc.estimators.nearest_mean import nearest_mean
 from pwsc.estimators.partitions import Part, Partitions, partitions_of
@@ -122,10 +122,7 @@ class TrimmedKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         return -assignment.cost_and_threshold()[0]
 
     def _check_settings(self, n_rows: int) -> None:
-        if whole_number(self.n_clusters, "n_clusters") > n_rows:
-            raise ValueError(f"n_clusters={self.n_clusters} is more than n_samples={n_rows}")
-        if self.summary_size is not None:
-            whole_number(self.summary_size, "summary_size", minimum=self.n_clusters)
+        check_sizes(self.n_clusters, n_rows, self.summary_size)
         whole_number(self.max_iter, "max_iter", minimum=0)
         non_negative(self.tol, "tol")
 
